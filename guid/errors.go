@@ -1,0 +1,49 @@
+package guid
+
+import (
+	"errors"
+	"fmt"
+	"time"
+)
+
+// Errors from this package wrap these values with the details. Test for them with [errors.Is].
+var (
+	// ErrClockRollback means that the clock reads earlier than a tick already used. See [RollbackError].
+	ErrClockRollback = errors.New("guid: clock is behind")
+	// ErrClockJump means that the clock is further ahead than [WithMaxForwardJump], or a store, allows.
+	ErrClockJump = errors.New("guid: clock jumped ahead")
+	// ErrClockStalled means that a call waited for a clock that does not move, such as a frozen mock.
+	ErrClockStalled = errors.New("guid: clock is not advancing")
+	// ErrBeforeEpoch means that a time is earlier than the layout's epoch.
+	ErrBeforeEpoch = errors.New("guid: time is before the epoch")
+	// ErrTimeOverflow means that the layout's time bits are used up.
+	ErrTimeOverflow = errors.New("guid: time bits are full")
+	// ErrFutureID means that the ID given to [GUID.NextAfter] is too far ahead to wait for.
+	ErrFutureID = errors.New("guid: ID is from the future")
+	// ErrInvalidWorker means that a worker number or range does not fit the layout.
+	ErrInvalidWorker = errors.New("guid: invalid worker")
+	// ErrInvalidLayout means that a layout is malformed, or is not the one that a store has recorded.
+	ErrInvalidLayout = errors.New("guid: invalid layout")
+	// ErrInvalidID means that a value or text is not an ID.
+	ErrInvalidID = errors.New("guid: invalid ID")
+	// ErrNoWorker means that every worker number of a store is held or unusable.
+	ErrNoWorker = errors.New("guid: no free worker")
+	// ErrLeaseLost means that a generator has no reservation in its store for the present time.
+	ErrLeaseLost = errors.New("guid: lease lost")
+	// ErrClosed means that the generator was closed, or never opened.
+	ErrClosed = errors.New("guid: generator is closed")
+)
+
+// RollbackError reports how far the clock is behind. It matches [ErrClockRollback].
+type RollbackError struct {
+	// Behind is the time until the clock reaches the last tick used.
+	Behind time.Duration
+}
+
+func (e *RollbackError) Error() string { return fmt.Sprintf("%v by %v", ErrClockRollback, e.Behind) }
+
+// Unwrap returns [ErrClockRollback].
+func (e *RollbackError) Unwrap() error { return ErrClockRollback }
+
+// stamp writes a time for an error message or a layout's name.
+func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }

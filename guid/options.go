@@ -1,0 +1,83 @@
+package guid
+
+import (
+	"errors"
+	"fmt"
+	"log/slog"
+	"reflect"
+	"time"
+
+	"github.com/benbjohnson/clock"
+)
+
+// Option changes a setting of [NewGUID] or [Acquire].
+type Option func(*settings)
+
+type settings struct {
+	clock   clock.Clock
+	layout  Layout
+	maxWait time.Duration
+	log     *slog.Logger
+	tolerance
+}
+
+// tolerance holds the settings on which all users of one sequence must agree.
+type tolerance struct {
+	maxDrift, jumpLimit, jumpHold time.Duration
+}
+
+var silent = slog.New(slog.DiscardHandler)
+
+// WithClock sets the source of time, such as a clock.Mock in a test. The default is the system clock.
+func WithClock(c clock.Clock) Option { return func(s *settings) { s.clock = c } }
+
+// WithLayout sets the layout of the IDs. The default is [Standard].
+func WithLayout(l Layout) Option { return func(s *settings) { s.layout = l } }
+
+// WithMaxWait limits how long a call waits for a clock that is behind or stalled, for an ID that is
+// ahead, or for a store. It does not limit the wait for a new tick under load. The default is 1s.
+func WithMaxWait(d time.Duration) Option { return func(s *settings) { s.maxWait = d } }
+
+// WithMaxDrift lets IDs run up to d ahead of the clock. Within d, a rollback causes no error and a
+// used-up sequence no wait, at the price of inexact timestamps. The default is 0.
+func WithMaxDrift(d time.Duration) Option { return func(s *settings) { s.maxDrift = d } }
+
+// WithMaxForwardJump distrusts a forward step of the wall clock that is larger than limit: calls
+// return [ErrClockJump] until the clock comes back or the step has lasted for hold.
+// The default, a limit of 0, follows the clock.
+func WithMaxForwardJump(limit, hold time.Duration) Option {
+	return func(s *settings) { s.jumpLimit, s.jumpHold = limit, hold }
+}
+
+// WithLogger receives a store's events: waits, failed renewals and changes of worker.
+// The default is silence.
+func WithLogger(l *slog.Logger) Option { return func(s *settings) { s.log = l } }
+
+func newSettings(opts []Option) (*settings, error) {
+	s := &settings{clock: systemClock, layout: Standard(), maxWait: time.Second, log: silent}
+	for _, opt := range opts {
+		if opt == nil {
+			return nil, errors.New("guid: an option is nil")
+		}
+		opt(s)
+	}
+	switch c := reflect.ValueOf(s.clock); {
+	case !c.IsValid() || c.Kind() == reflect.Pointer && c.IsNil():
+		return nil, errors.New("guid: WithClock: the clock is nil")
+	case c.Type() == reflect.TypeOf(systemClock):
+		s.clock = systemClock // pointers to an empty struct need not be equal
+	case !c.Comparable():
+		return nil, fmt.Errorf("guid: WithClock: a %T cannot be compared; pass a pointer to it", s.clock)
+	}
+	switch {
+	case s.log == nil:
+		return nil, errors.New("guid: WithLogger: the logger is nil")
+	case s.maxWait < 0:
+		return nil, fmt.Errorf("guid: WithMaxWait(%v) is negative", s.maxWait)
+	case s.maxDrift < 0:
+		return nil, fmt.Errorf("guid: WithMaxDrift(%v) is negative", s.maxDrift)
+	case s.jumpLimit < 0 || s.jumpHold < 0:
+		return nil, fmt.Errorf("guid: WithMaxForwardJump(%v, %v) is negative", s.jumpLimit, s.jumpHold)
+	}
+	return s, s.layout.validate()
+}

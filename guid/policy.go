@@ -1,0 +1,38 @@
+package guid
+
+import "time"
+
+// A position is a place in a worker's sequence: the first used numbers of tick are gone.
+type position struct {
+	tick, used int64
+}
+
+// A verdict says where the next ID goes, and what stands in its way.
+type verdict struct {
+	next  position
+	wait  time.Duration // how far the clock must advance first
+	fault error         // the error for a caller who cannot wait; nil for a used-up sequence
+}
+
+func (v verdict) ready() bool { return v.wait == 0 && v.fault == nil }
+
+// decide is the whole clock policy: issue, wait or fail. It is pure.
+// The verdict's position is never before last, which is why no ID repeats.
+func decide(l *Layout, maxDrift time.Duration, last position, now reading) (verdict, error) {
+	if now.tick > last.tick {
+		return verdict{next: position{tick: now.tick}}, nil
+	}
+	v := verdict{next: last}
+	if last.used == l.perTick() {
+		v.next = position{tick: last.tick + 1}
+		if err := l.checkTick(v.next.tick, now.wall); err != nil {
+			return verdict{}, err
+		}
+	}
+	if behind := l.offset(last.tick) - now.elapsed; behind > maxDrift {
+		v.wait, v.fault = behind-maxDrift, &RollbackError{Behind: behind}
+	} else if lead := l.offset(v.next.tick) - now.elapsed; lead > maxDrift {
+		v.wait = lead - maxDrift
+	}
+	return v, nil
+}

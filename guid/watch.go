@@ -1,0 +1,92 @@
+package guid
+
+import (
+	"fmt"
+	"time"
+)
+
+// A reading is one look at the generator's clock.
+type reading struct {
+	monotonic time.Duration // since the sequencer's origin
+	wall      time.Time
+	elapsed   time.Duration // wall, since the epoch
+	tick      int64
+	real      time.Duration // realTime just before the look
+	still     time.Duration // real time for which the tick is known not to have changed
+}
+
+// A clockWatch remembers enough of earlier readings to notice steps and stalls.
+type clockWatch struct {
+	tick   int64         // of the latest reading
+	moved  time.Duration // realTime just after tick was first read
+	behind bool          // the clock stepped back and has not yet reached the last tick used
+
+	// A forward step is measured from here: the latest reading that was neither refused nor behind.
+	// So the end of a rollback does not count as a jump.
+	trustedWall      time.Time
+	trustedMonotonic time.Duration
+
+	jump      time.Duration // size of the step being refused, or 0
+	jumpSince time.Duration // monotonic time when it was first seen
+}
+
+func newClockWatch(now reading) clockWatch {
+	return clockWatch{tick: now.tick, moved: realTime(), trustedWall: now.wall, trustedMonotonic: now.monotonic}
+}
+
+// read reads the clock and changes nothing. The monotonic time comes before the wall time, so that
+// preemption between the two can only shorten a window.
+func (s *sequencer) read() reading {
+	now := reading{real: realTime(), monotonic: s.clock.Since(s.origin)}
+	now.wall = s.clock.Now().Round(0)
+	now.elapsed = s.layout.elapsed(now.wall)
+	now.tick = s.layout.tickAt(now.elapsed)
+	return now
+}
+
+// look returns a reading that IDs may be made from. Because mu is held, readings reach the watch
+// in the order they were taken, and a slow goroutine cannot pass for a rollback.
+func (s *sequencer) look() (reading, error) {
+	now, w := s.read(), &s.watch
+	if err := s.checkJump(now); err != nil {
+		return now, err
+	}
+	if now.tick < w.tick && !w.behind {
+		w.behind = true
+		s.stats.Rollbacks++
+	}
+	if now.tick >= s.last.tick {
+		w.behind = false
+	}
+	if !w.behind {
+		w.trustedWall, w.trustedMonotonic = now.wall, now.monotonic
+	}
+	if now.tick != w.tick {
+		w.tick, w.moved = now.tick, realTime()
+	}
+	now.still = now.real - w.moved
+	return now, s.layout.checkTick(now.tick, now.wall)
+}
+
+// checkJump is the guard of WithMaxForwardJump.
+func (s *sequencer) checkJump(now reading) error {
+	if s.jumpLimit == 0 {
+		return nil
+	}
+	// A second monotonic reading keeps a pause in the middle of read from passing for a step.
+	w, monotonic := &s.watch, s.clock.Since(s.origin)
+	step := now.wall.Sub(w.trustedWall.Add(monotonic - w.trustedMonotonic))
+	if step <= s.jumpLimit {
+		w.jump = 0
+		return nil
+	}
+	if step-w.jump > s.jumpLimit { // a new step, or another on top of it
+		w.jump, w.jumpSince = step, monotonic
+		s.stats.ForwardJumps++
+	}
+	if left := s.jumpHold - (monotonic - w.jumpSince); left > 0 {
+		return fmt.Errorf("%w by %v; it will be trusted in %v", ErrClockJump, step, left)
+	}
+	w.jump, w.trustedWall, w.trustedMonotonic = 0, now.wall, now.monotonic
+	return nil
+}
