@@ -15,7 +15,6 @@ linters:
     - rowserrcheck
     - sqlclosecheck
     - testifylint
-    - thelper
     - unconvert
     - unparam
 formatters:

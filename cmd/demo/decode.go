@@ -55,12 +55,12 @@ func (d *decoder) decode(place string, number int, text string) error {
 	text = unwrap(text)
 	id, err := d.parse(text)
 	if err != nil {
-		d.reject(place, number, err.Error()+hint(text))
+		d.reject(place, number, fmt.Errorf("%w%s", err, hint(text)))
 		return nil
 	}
 	parts, err := d.layout.Decode(id)
 	if err != nil {
-		d.reject(place, number, err.Error())
+		d.reject(place, number, err)
 		return nil
 	}
 	if !parts.Time.Equal(d.time) {
@@ -87,9 +87,9 @@ var (
 	jsonLabels = labels{`{"id":"`, `","time":"`, `","worker":`, `,"sequence":`, "}\n"}
 )
 
-func (d *decoder) reject(place string, number int, cause string) {
+func (d *decoder) reject(place string, number int, cause error) {
 	d.bad++
-	d.note(fmt.Sprintf("%s %d: %s", place, number, cause))
+	d.note(fmt.Sprintf("%s %d: %v", place, number, cause))
 }
 
 var scientific = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+?\d\d?$`)

@@ -33,7 +33,9 @@ func drift(c console, args []string) error {
 		id, err := g.NextID()
 		return guid.ID(id), err
 	}
-	table := "CALL\tMAXDRIFT\tSTEP\tID BEFORE\tANSWER\n"
+	// c.out remembers a failed write, and run reports it.
+	table := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
+	_, _ = fmt.Fprintln(table, "CALL\tMAXDRIFT\tSTEP\tID BEFORE\tANSWER")
 	for _, s := range []scene{
 		{"NextID", 200 * time.Millisecond, 0, nextID},
 		{"Next", 200 * time.Millisecond, 0, (*guid.GUID).Next},
@@ -44,11 +46,9 @@ func drift(c console, args []string) error {
 		if err != nil {
 			return err
 		}
-		table += fmt.Sprintf("%s\t%v\t%v\t%d\t%s\n", s.call, s.maxDrift, -s.step, before, answer)
+		_, _ = fmt.Fprintf(table, "%s\t%v\t%v\t%d\t%s\n", s.call, s.maxDrift, -s.step, before, answer)
 	}
-	w := tabwriter.NewWriter(c.out, 0, 0, 2, ' ', 0)
-	_, err := w.Write([]byte(table))
-	return errors.Join(err, w.Flush())
+	return table.Flush()
 }
 
 // play takes an ID, steps a mock clock back, lets it catch up in real time and makes the call.

@@ -26,7 +26,7 @@ func (d *decoder) decodeLines() error {
 			return err
 		case skipping:
 		case len(line) > maxLine:
-			d.reject("line", number, "longer than 64 KiB; put one ID on each line")
+			d.reject("line", number, errors.New("longer than 64 KiB; put one ID on each line"))
 		default:
 			if text := strings.TrimFunc(string(line), isPadding); text != "" {
 				if err := d.decode("line", number, text); err != nil {

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"io"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/snowguid/snowguid/guid"
+)
+
+const (
+	sample  = "9064240476324302"
+	decoded = sample + " 2017-06-21T09:10:38.585Z worker=0 sequence=462\n"
+)
+
+func demo(stdin string, args ...string) (stdout, stderr string, status int) {
+	var out, errs bytes.Buffer
+	status = run(args, strings.NewReader(stdin), &out, &errs)
+	return out.String(), errs.String(), status
+}
+
+// ok runs the demo and expects it to succeed.
+func ok(t *testing.T, stdin string, args ...string) string {
+	t.Helper()
+	stdout, stderr, status := demo(stdin, args...)
+	require.Zero(t, status, stderr)
+	return stdout
+}
+
+func TestPrintsTenIncreasingIDsByDefault(t *testing.T) {
+	var ids []guid.ID
+	for line := range strings.Lines(ok(t, "")) {
+		id, err := guid.Parse(strings.TrimSuffix(line, "\n"))
+		require.NoError(t, err)
+		ids = append(ids, id)
+	}
+	assert.Len(t, ids, 10)
+	assert.IsIncreasing(t, ids)
+	assert.Empty(t, ok(t, "", "-n", "0"))
+}
+
+func TestDecodeReadsWhatTheDemoPrints(t *testing.T) {
+	for layout := range layouts {
+		for format := range encoders {
+			ids := ok(t, "", "-n", "300", "-worker", "19", "-layout", layout, "-format", format)
+			out := ok(t, ids, "decode", "-layout", layout, "-format", format)
+			assert.Equal(t, 300, strings.Count(out, " worker=19 "), "%s, %s", layout, format)
+		}
+	}
+	assert.Equal(t, 9000, strings.Count(ok(t, ok(t, "", "-n", "9000", "-format", "json"), "decode"), "\n"))
+}
+
+func TestDecodeArguments(t *testing.T) {
+	assert.Equal(t, decoded+decoded, ok(t, "ignored", "decode", sample, sample))
+	assert.JSONEq(t, `{"id":"954882849223929859","time":"2020-05-22T15:42:14.304Z","worker":431,"sequence":3}`,
+		ok(t, "", "decode", "-json", "-layout", "NSQ", "-format", "hex", "0d406ce4661af003"))
+}
+
+func TestDecodeReadsIDsAsPeopleSaveThem(t *testing.T) {
+	utf16 := func(order unicode.Endianness) string {
+		text, err := unicode.UTF16(order, unicode.UseBOM).NewEncoder().String(strings.Repeat(sample+"\r\n", 2))
+		require.NoError(t, err)
+		return text
+	}
+	for _, input := range []string{
+		"#\n#", "#\r\n#\r\n", "\n\n#\n \t\n#\n\n", "  #\t\n\u00a0#\u200b\n", "\ufeff#\n\ufeff#\n",
+		"\"#\"\n' # '\n", "“#”\n‘#’\n", "=\"#\"\n'#\n", "\"#\",\n,,\n#;;\n",
+	} {
+		assert.Equal(t, decoded+decoded, ok(t, strings.ReplaceAll(input, "#", sample), "decode"), "%q", input)
+	}
+	assert.Equal(t, decoded+decoded, ok(t, utf16(unicode.LittleEndian), "decode"))
+	assert.Equal(t, decoded+decoded, ok(t, utf16(unicode.BigEndian), "decode"))
+}
+
+func TestDecodeReportsABadLineAndGoesOn(t *testing.T) {
+	for line, cause := range map[string]string{
+		"hello":                        `"hello" is not a decimal integer`,
+		"-5":                           "is negative",
+		"1,234":                        "not a decimal integer",
+		`"12`:                          "not a decimal integer",
+		"9223372036854775808":          "does not fit 63 bits",
+		"1.27E+18":                     "a spreadsheet has rounded",
+		"1,27E+18":                     "a spreadsheet has rounded",
+		"0d406ce4661af003":             "-format hex",
+		"0TG3CWHK1NW03":                "-format base32",
+		strings.Repeat("7", maxLine):   "does not fit 63 bits",
+		strings.Repeat("7", maxLine+1): "longer than 64 KiB",
+		strings.Repeat("7", 1<<20):     "longer than 64 KiB",
+	} {
+		stdout, stderr, status := demo(sample+"\n\n"+line+"\n"+sample+"\nx\n", "decode")
+		assert.Equal(t, decoded+decoded, stdout)
+		assert.Regexp(t, `^demo: line 3: .*`+cause+`.*\ndemo: line 5: .*\ndemo: 2 could not be decoded\n$`, stderr)
+		assert.Equal(t, 1, status)
+	}
+	_, stderr, status := demo("", "decode", "-layout", "jssafe", "1", "1541815603606036480")
+	assert.Contains(t, stderr, "argument 2: guid: invalid ID: 1541815603606036480 does not fit the layout's 53 bits")
+	assert.Equal(t, 1, status)
+}
+
+func TestDecodeAnswersBeforeItsInputEnds(t *testing.T) {
+	stdin, typed := io.Pipe()
+	screen, stdout := io.Pipe()
+	status := make(chan int)
+	go func() { status <- run([]string{"decode"}, stdin, stdout, io.Discard) }()
+	_, err := io.WriteString(typed, sample+"\n")
+	require.NoError(t, err)
+	line, err := bufio.NewReader(screen).ReadString('\n')
+	require.NoError(t, err)
+	assert.Equal(t, decoded, line)
+	require.NoError(t, typed.Close())
+	assert.Zero(t, <-status)
+}
+
+func TestBounds(t *testing.T) {
+	want := "1138126255816704000\n1138126260011008000\n"
+	assert.Equal(t, want, ok(t, "", "bounds", "2026-01-01", "2026-01-01T01:00:01+01:00"))
+	assert.Equal(t, "0\n9007199254740992\n", ok(t, "", "bounds", "-layout", "jssafe", "1999-01-01", "2999-01-01"))
+}
+
+func TestDriftShowsEachAnswer(t *testing.T) {
+	assert.Regexp(t, `(?s)NextID +0s +-200ms .*behind by 200ms\nNext .*: \d+\nNext .*behind by 5s\nNextID +1s .*: \d+\n$`, ok(t, "", "drift"))
+}
+
+func TestUsage(t *testing.T) {
+	for args, cause := range map[string]string{
+		"-n -1": "-n", "-worker 1024": "outside 0..1023", "-layout x": "choose from discord,", "-format x": "choose from base32,",
+		"-x": "not defined", "decoed": `"decoed"`, "decode -n 1": "not defined", "drift 1": "no arguments",
+		"bounds 2026-01-01": "FROM and TO", "bounds 01/02/2026 2026-03-01": `"01/02/2026"`, "bounds 2026-02-01 2026-01-01": "later than",
+	} {
+		stdout, stderr, status := demo("", strings.Fields(args)...)
+		assert.Empty(t, stdout)
+		assert.Contains(t, stderr, cause)
+		assert.Equal(t, 2, status, args)
+	}
+	_, stderr, status := demo("", "-h")
+	assert.Contains(t, stderr, "Examples:")
+	assert.Zero(t, status)
+}
+
+func TestFailedStreamIsAnError(t *testing.T) {
+	broken := errors.New("disk full")
+	reader, stdout := io.Pipe()
+	require.NoError(t, reader.CloseWithError(broken))
+	for _, args := range []string{"", "-n 1000000000000", "decode 1", "decode", "drift", "bounds 2026-01-01 2026-01-02"} {
+		var stderr bytes.Buffer
+		assert.Equal(t, 1, run(strings.Fields(args), strings.NewReader(sample), stdout, &stderr), args)
+		assert.Contains(t, stderr.String(), "demo: disk full\n")
+	}
+	assert.Equal(t, 1, run([]string{"decode"}, iotest.ErrReader(broken), io.Discard, io.Discard))
+}
