@@ -3,7 +3,12 @@ package guid
 import (
 	"context"
 	"fmt"
+	"time"
 )
+
+// afterPause is long because each waiting NextAfter takes the lock when it wakes, and clients decide
+// how many of them there are.
+const afterPause = 100 * time.Millisecond
 
 // NextAfter is like [GUID.Next], and its ID is larger than prev. Pass the last ID that a message's
 // sender had seen, and the message sorts after it, whichever worker and clock made prev.
@@ -34,7 +39,7 @@ func (g *GUID) NextAfter(ctx context.Context, prev ID) (ID, error) {
 			return 0, err
 		}
 		if !v.ready() {
-			if err := pause(ctx, g.done, v.wait); err != nil {
+			if err := sleep(ctx, g.done, min(max(v.wait, minPause), afterPause)); err != nil {
 				return 0, err
 			}
 			continue

@@ -12,6 +12,7 @@ import (
 type GUID struct {
 	open    atomic.Bool // false in a zero GUID, and after Close
 	seq     *sequencer  // nil only in a zero GUID
+	keeper  *keeper     // nil unless acquired
 	maxWait time.Duration
 	done    chan struct{} // closed by Close, to wake waiters
 	closing sync.Once
@@ -114,16 +115,23 @@ func (g *GUID) Layout() Layout {
 
 // Close ends this generator, and no other that shares its sequence: waiting and later calls return
 // [ErrClosed]. Closing it again does nothing.
-func (g *GUID) Close() error {
+//
+// An acquired generator also frees its worker, which takes at most 3 seconds. If that fails, Close
+// says so, no ID is at risk, and the worker can be had again once its reservation has passed.
+func (g *GUID) Close() (err error) {
 	if g.seq == nil {
 		return g.checkOpen()
 	}
 	g.closing.Do(func() {
 		g.open.Store(false)
 		close(g.done)
-		g.seq.leave()
+		if g.keeper != nil {
+			err = g.keeper.stop()
+		} else {
+			g.seq.leave()
+		}
 	})
-	return nil
+	return err
 }
 
 func (g *GUID) checkOpen() error {

@@ -2,6 +2,7 @@ package guid_test
 
 import (
 	"context"
+	"math"
 	"runtime"
 	"testing"
 	"testing/synctest"
@@ -53,6 +54,15 @@ func TestEndedContextGetsNoID(t *testing.T) {
 	})
 }
 
+func TestMockFromCenturiesAheadStillExpiresItsWindow(t *testing.T) {
+	mock := mockAt(t0.AddDate(500, 0, 0))
+	g := open(t, 1, mock)
+	mock.Set(t0)
+	next(t, g)
+	mock.Add(ms)
+	assert.Equal(t, compose(t, g.Layout(), ms, 1, 0), next(t, g))
+}
+
 func TestRangeErrorsNameBothTimes(t *testing.T) {
 	_, err := open(t, 1, clock.NewMock()).NextID()
 	require.EqualError(t, err, "guid: time is before the epoch: 1970-01-01T00:00:00Z is before 2017-05-27T08:52:35.25Z")
@@ -82,6 +92,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 		{0, guid.WithLogger(nil), "logger is nil"},
 		{0, guid.WithMaxWait(-1), "WithMaxWait(-1ns)"},
 		{0, guid.WithMaxDrift(-1), "WithMaxDrift(-1ns)"},
+		{0, guid.WithMaxDrift(math.MaxInt64), "reaches past 2087"},
 		{0, guid.WithMaxForwardJump(-1, 0), "WithMaxForwardJump(-1ns, 0s)"},
 		{0, guid.WithMaxForwardJump(1, -1), "WithMaxForwardJump(1ns, -1ns)"},
 	} {
@@ -145,6 +156,7 @@ func TestFirstGeneratorStartsAboveAnEarlierProcess(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			time.Sleep(time.Until(l.Epoch.Add(time.Minute))) // in the bubble this is the system clock
 			began := time.Now()
+			require.NoError(t, open(t, 1, clock.New(), guid.WithLayout(l)).Close(), "a handle without drift comes first")
 			parts, err := l.Decode(next(t, open(t, 1, clock.New(), guid.WithLayout(l), guid.WithMaxDrift(drift))))
 			require.NoError(t, err)
 			assert.Equal(t, drift+ms, parts.Time.Sub(began))

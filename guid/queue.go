@@ -42,12 +42,15 @@ func (g *GUID) await(ctx context.Context, want int64, maxGap time.Duration) (run
 
 // arrive settles the call if that takes no waiting, or else queues it and returns its waiter.
 func (g *GUID) arrive(ctx context.Context, want int64, maxGap time.Duration) (*waiter, outcome) {
+	s := g.seq
+	if s == nil {
+		return nil, outcome{err: g.checkOpen()}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	if err := g.checkOpen(); err != nil {
 		return nil, outcome{err: err}
 	}
-	s := g.seq
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	if r := g.current().take(want); r.count > 0 { // another caller has just published
 		return nil, outcome{run: r}
 	}

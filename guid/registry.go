@@ -3,6 +3,7 @@ package guid
 import (
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/benbjohnson/clock"
 )
@@ -27,35 +28,43 @@ func sharedSequencer(worker int64, set *settings) *sequencer {
 	s := registry.sequencers[key]
 	if s == nil {
 		s = newSequencer(set)
-		s.assign(worker, s.restartFloor())
+		s.worker = worker
 		registry.sequencers[key] = s
 	}
 	return s
 }
 
-// restartFloor returns the highest tick that an earlier process on this clock can have used, or -1.
-func (s *sequencer) restartFloor() int64 {
-	now := s.read()
-	if s.clock != systemClock || s.layout.checkTick(now.tick, now.wall) != nil {
-		return -1
-	}
-	return min(s.layout.tickAt(s.layout.elapsed(now.wall.Add(s.maxDrift))), s.layout.ticks()-1)
-}
-
-// join locks, and counts a new handle. The only open handle may change the tolerance.
+// join locks, and counts a new handle. One that has no open sibling may change the tolerance.
 func (s *sequencer) join(t tolerance) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t != s.tolerance {
-		if s.handles > 0 {
-			return fmt.Errorf("guid: worker %d is already open with WithMaxDrift(%v) and WithMaxForwardJump(%v, %v)",
-				s.worker, s.maxDrift, s.jumpLimit, s.jumpHold)
+	switch {
+	case s.joined && t == s.tolerance:
+	case s.handles > 0:
+		return fmt.Errorf("guid: worker %d is already open with WithMaxDrift(%v) and WithMaxForwardJump(%v, %v)",
+			s.worker, s.maxDrift, s.jumpLimit, s.jumpHold)
+	default:
+		floor := s.restartFloor(t.maxDrift)
+		if floor == s.layout.ticks() {
+			return fmt.Errorf("%w: WithMaxDrift(%v) reaches past %s", ErrTimeOverflow, t.maxDrift, stamp(s.layout.Expires()))
 		}
-		s.tolerance = t
 		s.seal()
+		if floor >= s.last.tick {
+			s.assign(s.worker, floor)
+		}
+		s.tolerance, s.joined = t, true
 	}
 	s.handles++
 	return nil
+}
+
+// restartFloor returns the highest tick that an earlier process on this clock can have used, or -1.
+func (s *sequencer) restartFloor(maxDrift time.Duration) int64 {
+	l := &s.layout
+	if s.clock != systemClock || !s.origin.Before(l.Expires()) {
+		return -1
+	}
+	return l.tickAt(l.elapsed(s.origin.Add(maxDrift)))
 }
 
 // leave locks, and undoes join.

@@ -1,6 +1,10 @@
 package guid
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -15,17 +19,20 @@ type sequencer struct {
 	clock  clock.Clock
 	origin time.Time // monotonic readings count from here
 	layout Layout
-	step   ID // between successive IDs of a tick
+	step   ID            // between successive IDs of a tick
+	prompt chan struct{} // asks the keeper to renew now; nil without a store
 
 	mu sync.Mutex
 	tolerance
-	worker  int64
-	last    position // never moves back; while a window is out, that window has the current count
-	handles int      // open ones
-	queue   []*waiter
-	leader  *waiter // queue[0], once it has been told so
-	watch   clockWatch
-	stats   Stats // Issued lacks the IDs of the window that is out
+	worker   int64
+	last     position // never moves back; while a window is out, that window has the current count
+	reserved int64    // the highest tick that may be used; with a store, durable before it is set
+	handles  int      // open ones
+	joined   bool     // a handle has been opened, so last covers a restart under this tolerance
+	queue    []*waiter
+	leader   *waiter // queue[0], once it has been told so
+	watch    clockWatch
+	stats    Stats // Issued lacks the IDs of the window that is out
 }
 
 func newSequencer(set *settings) *sequencer {
@@ -34,6 +41,7 @@ func newSequencer(set *settings) *sequencer {
 	_, shift := s.layout.shifts()
 	s.step = 1 << shift
 	s.last = position{-1, s.layout.perTick()}
+	s.reserved = s.layout.ticks()
 	s.watch = newClockWatch(s.read())
 	return s
 }
@@ -67,7 +75,24 @@ func (s *sequencer) seal() {
 
 // judge decides on the next ID. The window must be sealed.
 func (s *sequencer) judge(now reading) (verdict, error) {
-	return decide(&s.layout, s.maxDrift, s.last, now)
+	v, err := decide(&s.layout, s.maxDrift, s.last, now)
+	if err == nil && v.ready() && v.next.tick > s.reserved {
+		cause := cmp.Or(s.stats.RenewalError, errNoAnswer)
+		v.fault = fmt.Errorf("%w: reserved until %s: %w", ErrLeaseLost, stamp(s.stats.ReservedUntil), cause)
+		select {
+		case s.prompt <- struct{}{}:
+		default:
+		}
+	}
+	return v, err
+}
+
+var errNoAnswer = errors.New("no renewal has reached further yet")
+
+// reserve allows the ticks that start no later than mark.
+func (s *sequencer) reserve(mark time.Time) {
+	s.reserved = s.layout.tickAt(s.layout.elapsed(mark))
+	s.stats.ReservedUntil, s.stats.RenewalError = mark, nil
 }
 
 // grant issues up to want IDs at the position of a ready verdict.
@@ -80,7 +105,7 @@ func (s *sequencer) grant(at position, want int64) run {
 
 // publish opens the rest of the tick just granted to the hot path, until the clock's own tick ends.
 func (s *sequencer) publish(now reading) {
-	if s.last.used == s.layout.perTick() {
+	if s.last.used == s.layout.perTick() || now.monotonic == math.MinInt64 { // where a mock's Since sticks
 		return
 	}
 	w := &window{

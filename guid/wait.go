@@ -27,8 +27,9 @@ const (
 type patience struct {
 	maxGap   time.Duration // the longest fault to wait out
 	limit    time.Duration // real time after which a fault or a stall ends the wait
-	began    time.Duration // realTime just after the call's first reading
+	began    time.Duration // realTime just after the call's first reading, or its first fault
 	deadline time.Duration // the context's, since began
+	faulted  bool
 }
 
 func newPatience(ctx context.Context, maxGap, maxWait, tick time.Duration) patience {
@@ -42,6 +43,9 @@ func newPatience(ctx context.Context, maxGap, maxWait, tick time.Duration) patie
 // check returns nil if the call should go on waiting for v, or else the call's error.
 func (p *patience) check(v verdict, now reading) error {
 	waited := max(now.real-p.began, 0)
+	if v.fault != nil && !p.faulted { // time spent queueing under load does not count against a fault
+		p.faulted, p.began, p.deadline, waited = true, p.began+waited, p.deadline-waited, 0
+	}
 	switch {
 	case v.fault != nil && v.wait > 0 && v.wait > min(p.maxGap, p.deadline-waited):
 		return v.fault

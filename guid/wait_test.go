@@ -185,6 +185,20 @@ func TestRollbackDuringAWaitFailsOnlyNextID(t *testing.T) {
 	})
 }
 
+func TestTimeInTheQueueIsNotChargedToARollback(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall := running()
+		g := open(t, 1, wall, guid.WithLayout(small()), guid.WithMaxWait(10*ms))
+		var last <-chan result
+		for range 100 {
+			last = start(t.Context(), g, (*guid.GUID).Next)
+		}
+		time.Sleep(15 * ms)
+		wall.Step(-5 * ms)
+		assert.Equal(t, result{id: compose(t, small(), 24*ms, 1, 3)}, <-last)
+	})
+}
+
 func TestLongFillNeedsNoMaxWaitAndTakesTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := open(t, 1, running(), guid.WithLayout(small()), guid.WithMaxWait(0))
@@ -245,11 +259,14 @@ func TestNextAfterWaitsOnlyAsLongAsItMust(t *testing.T) {
 
 func TestNextAfterDelaysNobodyElse(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		g := open(t, 1, running())
+		wall := &countingClock{Clock: running()}
+		g := open(t, 1, wall)
 		prev := compose(t, g.Layout(), 900*ms, 0, 0)
 		ctx, cancel := context.WithCancel(t.Context())
 		cancelled, closed := start(ctx, g, callAfter(prev)), start(t.Context(), g, callAfter(prev))
 		assert.Equal(t, compose(t, g.Layout(), 0, 1, 0), next(t, g))
+		time.Sleep(800 * ms)
+		assert.Less(t, wall.looks.Load(), int64(30), "waiters seldom take the lock")
 		cancel()
 		assert.Equal(t, result{err: context.Canceled}, <-cancelled)
 		require.NoError(t, g.Close())

@@ -80,6 +80,7 @@ func (s *sequencer) checkJump(now reading) error {
 		w.jump = 0
 		return nil
 	}
+	w.jump = min(w.jump, step)
 	if step-w.jump > s.jumpLimit { // a new step, or another on top of it
 		w.jump, w.jumpSince = step, monotonic
 		s.stats.ForwardJumps++

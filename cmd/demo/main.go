@@ -20,12 +20,13 @@ const usage = `Usage:
 Examples:
   demo                                     print ten IDs
   demo -n 1000000 -format base32 > ids     print a million, in base32
+  demo -redis redis://localhost:6379       take a worker number that no other host has
   demo decode -format base32 < ids         show each one's time, worker and sequence
   demo decode -layout twitter 1541815603606036480
   demo bounds 2026-01-01 2026-02-01        the IDs of January 2026: id >= first AND id < second
   demo drift                               what each policy does when the clock steps back
 
-Exit status: 0 on success, 1 on failure or a bad ID, 2 on bad usage.
+Exit status: 0 on success, 1 on failure or a bad ID, 2 on bad usage, 130 if interrupted.
 `
 
 const bufferSize = 64 << 10
@@ -64,6 +65,9 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 	if errors.As(err, new(usageError)) {
 		c.note("run demo -h for help")
 		return 2
+	}
+	if errors.Is(err, errInterrupted) {
+		return 130
 	}
 	return 1
 }

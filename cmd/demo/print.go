@@ -6,27 +6,46 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/snowguid/snowguid/guid"
 )
 
+var errInterrupted = errors.New("interrupted")
+
 func printIDs(c console, args []string) error {
 	flags := flag.NewFlagSet("demo", flag.ContinueOnError)
 	count := flags.Uint64("n", 10, "how many IDs to print")
-	layout := choiceFlag(flags, "layout", layouts, "standard")
+	source := sourceFlags(flags)
 	format := choiceFlag(flags, "format", encoders, "decimal")
-	worker := flags.Int64("worker", 0, "worker number")
 	if err := c.parse(flags, args); err != nil {
 		return err
 	}
 	if flags.NArg() > 0 {
 		return usageError{fmt.Errorf("unexpected argument %q; the commands are decode, bounds and drift", flags.Arg(0))}
 	}
-	g, err := guid.NewGUID(*worker, guid.WithLayout(layout.value))
-	if err != nil {
-		return usageError{err}
+
+	// Neither Ctrl-C nor a closed pipe may end the process before it has released its worker.
+	signal.Ignore(syscall.SIGPIPE)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	err := source.use(ctx, slog.New(slog.NewTextHandler(c.err, nil)), func(g *guid.GUID) error {
+		// The output may be blocked, so do not wait for stream. A second Ctrl-C then ends the process.
+		defer context.AfterFunc(ctx, func() {
+			if err := g.Close(); err != nil {
+				c.note(err.Error())
+			}
+			stop()
+		})()
+		return stream(ctx, c.out, g, *count, format.value)
+	})
+	if err != nil && ctx.Err() != nil {
+		return errInterrupted
 	}
-	return errors.Join(stream(context.Background(), c.out, g, *count, format.value), g.Close())
+	return err
 }
 
 // stream writes count IDs, one a line, in constant memory.

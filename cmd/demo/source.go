@@ -1,0 +1,100 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"log/slog"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+
+	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/guid/filestore"
+	"github.com/snowguid/snowguid/guid/redisstore"
+)
+
+// A source is where the worker number comes from. Flags that were not given are nil.
+type source struct {
+	worker       *int64
+	state, redis *string
+	layout       *choice[guid.Layout]
+}
+
+func sourceFlags(flags *flag.FlagSet) *source {
+	s := &source{layout: choiceFlag(flags, "layout", layouts, "standard")}
+	flags.Func("worker", "use worker `N`; without -state or -redis, you vouch that nobody else does\n"+
+		"(default: a free one, from a directory in your cache)", func(text string) error {
+		n, err := strconv.ParseInt(text, 10, 64)
+		s.worker = &n
+		return err
+	})
+	flags.Func("state", "take a worker from the directory `DIR`", func(dir string) error { s.state = &dir; return nil })
+	flags.Func("redis", "take a worker from the Redis at `URL`, such as redis://localhost:6379",
+		func(address string) error { s.redis = &address; return nil })
+	return s
+}
+
+// use opens a generator, calls f with it, and closes it.
+func (s *source) use(ctx context.Context, log *slog.Logger, f func(*guid.GUID) error) error {
+	l := s.layout.value
+	first, last, err := l.GroupWorkers(0, 1)
+	if s.worker != nil {
+		first, last = *s.worker, *s.worker
+		_, err = l.Compose(guid.Parts{Time: l.Epoch, Worker: first})
+	}
+	if err != nil {
+		return usageError{err}
+	}
+
+	var store guid.Store
+	switch {
+	case s.state != nil && s.redis != nil:
+		err = errors.New("give -state or -redis, not both")
+	case s.state != nil:
+		store, err = filestore.New(*s.state, first, last)
+	case s.redis != nil:
+		var client *redis.Client
+		if client, err = dial(*s.redis); err == nil {
+			defer func() { _ = client.Close() }()
+			store, err = redisstore.New(client, "demo:"+s.layout.name, redisstore.WithWorkers(first, last))
+		}
+	case s.worker == nil:
+		var cache string
+		if cache, err = os.UserCacheDir(); err != nil {
+			return fmt.Errorf("%w; give -state DIR or -worker N", err)
+		}
+		store, err = filestore.New(filepath.Join(cache, "snowguid", s.layout.name), first, last)
+	}
+	if err != nil {
+		return usageError{err}
+	}
+
+	var g *guid.GUID
+	if store == nil {
+		g, err = guid.NewGUID(first, guid.WithLayout(l))
+	} else {
+		g, err = guid.Acquire(ctx, store, guid.WithLayout(l), guid.WithLogger(log))
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(f(g), g.Close())
+}
+
+// dial's error quotes nothing: in a URL that is malformed, any part may be the password.
+func dial(address string) (*redis.Client, error) {
+	u, err := url.Parse(address)
+	options, optionsErr := redis.ParseURL(address)
+	if err != nil || optionsErr != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
+		return nil, errors.New("-redis needs a URL like redis://user:password@host:6379/0, with the password percent-encoded")
+	}
+	logging.Disable() // the client's failures come back as errors
+	return redis.NewClient(options), nil
+}
