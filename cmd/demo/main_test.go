@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"os"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -20,6 +21,24 @@ const (
 	sample  = "9064240476324302"
 	decoded = sample + " 2017-06-21T09:10:38.585Z worker=0 sequence=462\n"
 )
+
+const childEnv = "SNOWGUID_RUN_DEMO"
+
+// TestMain keeps the default store out of the real cache, and lets tests run the demo as a process.
+func TestMain(m *testing.M) {
+	if os.Getenv(childEnv) != "" {
+		main()
+	}
+	cache, err := os.MkdirTemp("", "demo")
+	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+		err = errors.Join(err, os.Setenv(name, cache))
+	}
+	if err != nil {
+		panic(err)
+	}
+	defer func() { _ = os.RemoveAll(cache) }()
+	m.Run()
+}
 
 func demo(stdin string, args ...string) (stdout, stderr string, status int) {
 	var out, errs bytes.Buffer
@@ -132,6 +151,7 @@ func TestDriftShowsEachAnswer(t *testing.T) {
 func TestUsage(t *testing.T) {
 	for args, cause := range map[string]string{
 		"-n -1": "-n", "-worker 1024": "outside 0..1023", "-layout x": "choose from discord,", "-format x": "choose from base32,",
+		"-state x -redis y": "not both", "-state=": "is empty", "-redis=": "needs a URL",
 		"-x": "not defined", "decoed": `"decoed"`, "decode -n 1": "not defined", "drift 1": "no arguments",
 		"bounds 2026-01-01": "FROM and TO", "bounds 01/02/2026 2026-03-01": `"01/02/2026"`, "bounds 2026-02-01 2026-01-01": "later than",
 	} {

@@ -1,0 +1,85 @@
+package filestore_test
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/guid/filestore"
+	"github.com/snowguid/snowguid/guid/storetest"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func newStore(t *testing.T, dir string, first, last int64) *filestore.Store {
+	s, err := filestore.New(dir, first, last)
+	require.NoError(t, err)
+	return s
+}
+
+func TestConformance(t *testing.T) {
+	storetest.Run(t, func(t *testing.T, first, last int64) guid.Store {
+		return newStore(t, filepath.Join(t.TempDir(), "new", "odd [*] name"), first, last)
+	})
+}
+
+func TestOpensVersion1(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.CopyFS(dir, os.DirFS("../../testdata/filestore-v1")))
+	lease, err := newStore(t, dir, 0, 0).Claim(t.Context(), guid.Standard(), time.Now())
+	require.NoError(t, err)
+	_, floor, _ := lease.Info()
+	assert.EqualValues(t, 1798884963428, floor.UnixMilli())
+	require.NoError(t, lease.Release(t.Context(), floor))
+}
+
+func TestBadSettingsChangeNothing(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "state")
+	_, err := filestore.New("", 0, 1)
+	require.ErrorContains(t, err, "empty")
+	for _, r := range [][2]int64{{-1, 1}, {2, 1}} {
+		_, err = filestore.New(dir, r[0], r[1])
+		require.ErrorIs(t, err, guid.ErrInvalidWorker)
+	}
+	_, err = guid.Acquire(t.Context(), newStore(t, dir, 0, 1024))
+	require.ErrorIs(t, err, guid.ErrInvalidWorker)
+	_, err = guid.Acquire(t.Context(), newStore(t, dir, 0, 1), guid.WithClock(mockAt(time.Unix(0, 0))))
+	require.ErrorIs(t, err, guid.ErrBeforeEpoch)
+	_, err = guid.Acquire(t.Context(), nil)
+	require.ErrorContains(t, err, "store is nil")
+	assert.NoDirExists(t, dir)
+}
+
+func TestAnotherFormatIsRefused(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "store"), []byte("snowguid filestore 2\n"), 0o600))
+	_, err := guid.Acquire(t.Context(), newStore(t, dir, 0, 1))
+	require.ErrorContains(t, err, filepath.Join(dir, "store")+" is damaged or in another format")
+}
+
+func TestHolderWhoseLockWasDeletedCannotLowerItsHeirsMark(t *testing.T) {
+	dir, ctx := t.TempDir(), t.Context()
+	s := newStore(t, dir, 0, 0)
+	former, err := s.Claim(ctx, guid.Standard(), t0)
+	require.NoError(t, err)
+	require.NoError(t, former.Extend(ctx, t0.Add(time.Second)))
+	draft := filepath.Join(dir, "0.mark.draft123") // as if it had paused just before a rename
+	require.NoError(t, os.WriteFile(draft, nil, 0o600))
+	require.NoError(t, os.Remove(filepath.Join(dir, "0.lock")))
+
+	heir, err := s.Claim(ctx, guid.Standard(), t0)
+	require.NoError(t, err)
+	assert.NoFileExists(t, draft)
+	require.NoError(t, heir.Extend(ctx, t0.Add(time.Minute)))
+	record := markFile(t, dir)
+	require.ErrorIs(t, former.Extend(ctx, t0.Add(2*time.Second)), guid.ErrLeaseLost)
+	require.NoError(t, former.Release(ctx, t0))
+	assert.Equal(t, record, markFile(t, dir))
+	require.NoError(t, heir.Release(ctx, t0))
+}

@@ -1,0 +1,123 @@
+// Package redistest runs real redis-server processes on loopback for tests.
+package redistest
+
+import (
+	"context"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/logging"
+	"github.com/stretchr/testify/require"
+)
+
+func init() { logging.Disable() }
+
+// Server is one redis-server. It stops when its test ends.
+type Server struct {
+	Addr, Port string
+	Client     *redis.Client // for the test's own commands
+	Dir        string
+	tb         testing.TB
+	args       []string
+	cmd        *exec.Cmd
+}
+
+// Start starts a server that saves nothing unless told to, with config as extra lines of its
+// configuration and args on its command line. Without redis-server it skips the test, or fails it
+// if SNOWGUID_REQUIRE_REDIS is set.
+func Start(tb testing.TB, config string, args ...string) *Server {
+	if _, err := exec.LookPath("redis-server"); err != nil {
+		const help = "redis-server is not on PATH: apt-get install redis-server, or brew install redis"
+		if os.Getenv("SNOWGUID_REQUIRE_REDIS") != "" {
+			tb.Fatal(help)
+		}
+		tb.Skip(help)
+	}
+	s := &Server{Port: FreePort(tb), Dir: tb.TempDir(), tb: tb}
+	s.Addr = "127.0.0.1:" + s.Port
+	file := filepath.Join(s.Dir, "redis.conf")
+	require.NoError(tb, os.WriteFile(file, []byte("bind 127.0.0.1\nport "+s.Port+"\n"+config+"\n"), 0o600))
+	s.args = append([]string{file}, args...)
+	if len(args) == 0 {
+		s.args = append(s.args, "--save", "", "--repl-diskless-sync-delay", "0")
+	}
+	s.Client = s.NewClient()
+	tb.Cleanup(s.Kill)
+	s.Run()
+	return s
+}
+
+var portsTried atomic.Int64
+
+// FreePort returns an unused loopback port. It lies below the range that outgoing connections draw
+// from, so that it stays free while its server is down, in a block picked by process ID.
+func FreePort(tb testing.TB) string {
+	for range 200 {
+		port := strconv.Itoa(10_000 + os.Getpid()%100*200 + int(portsTried.Add(1)%200))
+		if l, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
+			require.NoError(tb, l.Close())
+			return port
+		}
+	}
+	tb.Fatal("no free port")
+	return ""
+}
+
+// NewClient returns a client with default settings, which is closed when the test ends.
+func (s *Server) NewClient() *redis.Client {
+	c := redis.NewClient(&redis.Options{Addr: s.Addr})
+	s.tb.Cleanup(func() { _ = c.Close() })
+	return c
+}
+
+// Run starts the server again after Kill, from whatever snapshot it has saved.
+func (s *Server) Run() {
+	s.cmd = exec.Command("redis-server", s.args...)
+	s.cmd.Dir = s.Dir
+	require.NoError(s.tb, s.cmd.Start())
+	require.Eventually(s.tb, func() bool {
+		conn, err := net.Dial("tcp", s.Addr)
+		return err == nil && conn.Close() == nil
+	}, 20*time.Second, 2*time.Millisecond)
+	s.Await("ping", "PONG")
+}
+
+// Kill ends the server as a crash would.
+func (s *Server) Kill() {
+	if s.cmd != nil && s.cmd.Process != nil {
+		_ = s.cmd.Process.Kill()
+		_ = s.cmd.Wait()
+	}
+	s.cmd = nil
+}
+
+func (s *Server) command(line string) *redis.Cmd {
+	var args []any // what go-redis takes
+	for word := range strings.FieldsSeq(line) {
+		args = append(args, word)
+	}
+	return s.Client.Do(context.Background(), args...)
+}
+
+// Do runs a command whose words are separated by spaces.
+func (s *Server) Do(line string) { require.NoError(s.tb, s.command(line).Err(), line) }
+
+// Await repeats a command until its reply contains want.
+func (s *Server) Await(line, want string) {
+	require.Eventually(s.tb, func() bool { return strings.Contains(s.command(line).String(), want) },
+		30*time.Second, 10*time.Millisecond, "%s never gave %q", line, want)
+}
+
+// Follow makes s a replica of primary, and waits for the copy.
+func (s *Server) Follow(primary *Server) {
+	s.Do("replicaof 127.0.0.1 " + primary.Port)
+	s.Await("info replication", "master_link_status:up")
+}
