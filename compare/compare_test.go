@@ -1,0 +1,96 @@
+package compare
+
+import (
+	"fmt"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	gouuid "github.com/nu7hatch/gouuid"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func schemes(tb testing.TB) []Scheme {
+	all, err := Schemes()
+	require.NoError(tb, err)
+	return all
+}
+
+// bench runs w as a sub-benchmark, and adds its CPU time.
+func bench(b *testing.B, name string, w Work) {
+	b.Run(name, func(b *testing.B) {
+		cost, err := w.Measure(b.N)
+		require.NoError(b, err)
+		b.ReportMetric(cost.CPUNS, "cpu-ns/op")
+	})
+}
+
+// label keeps a scheme's name to one part of a benchmark's name, for benchstat.
+var label = strings.NewReplacer("/", "-", ",", "").Replace
+
+func BenchmarkGenerate(b *testing.B) {
+	for _, s := range schemes(b) {
+		for _, goroutines := range []int{1, Crowd} {
+			bench(b, fmt.Sprintf("scheme=%s/goroutines=%d", label(s.Name), goroutines), s.Generate.Among(goroutines))
+		}
+	}
+}
+
+func BenchmarkText(b *testing.B) {
+	for _, s := range schemes(b) {
+		if s.Forms != nil {
+			_, err := s.Forms.Size() // takes the sample IDs
+			require.NoError(b, err)
+			bench(b, "scheme="+label(s.Forms.Name)+"/op=write", s.Forms.ToText)
+			bench(b, "scheme="+label(s.Forms.Name)+"/op=read", s.Forms.ToValue)
+		}
+	}
+}
+
+func TestSizesOfRealValues(t *testing.T) {
+	sizes := map[string]Size{}
+	for _, s := range schemes(t) {
+		require.NoError(t, s.Generate.Among(3)(300), s.Name)
+		if s.Forms != nil {
+			size, err := s.Forms.Size()
+			require.NoError(t, err)
+			sizes[s.Forms.Name] = size
+		}
+	}
+	for name, want := range map[string]Size{
+		"snowguid, decimal": {8, 19, 21, true},
+		"google/uuid v4":    {16, 36, 38, false},
+		"google/uuid v7":    {16, 36, 38, true},
+		"oklog/ulid":        {16, 26, 28, true},
+	} {
+		assert.Equal(t, want, sizes[name], name)
+	}
+}
+
+func TestWorkIsDoneExactlyNTimes(t *testing.T) {
+	for _, n := range []int{0, 1, 63, 257, 100_003} {
+		var done atomic.Int64
+		s := entry(Scheme{}, oneByOne(func() (int64, error) { return done.Add(1), nil }), nil)
+		require.NoError(t, s.Generate.Among(Crowd)(n))
+		assert.EqualValues(t, n, done.Load())
+	}
+}
+
+func TestV5HashesADifferentNameEachTime(t *testing.T) {
+	fill, seen := viaNames(), map[gouuid.UUID]bool{}
+	for _, n := range []int{1, 256, 7} {
+		ids := make([]*gouuid.UUID, n)
+		require.NoError(t, fill(ids))
+		for _, id := range ids {
+			seen[*id] = true
+		}
+	}
+	assert.Len(t, seen, 264)
+}
+
+func TestGouuidVariantIsFootnoted(t *testing.T) {
+	note, err := variantNote()
+	require.NoError(t, err)
+	assert.Contains(t, note, "is 2ed6657d-e927-568b-55e1-2665a8aea6a2, and should be 2ed6657d-e927-568b-95e1-2665a8aea6a2")
+}

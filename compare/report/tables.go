@@ -1,0 +1,121 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/snowguid/snowguid/compare"
+)
+
+// A table's first row is its header.
+type table struct {
+	title string
+	rows  [][]string
+	notes []string
+}
+
+func (r *report) method() string {
+	return fmt.Sprintf("%s. Times are nanoseconds per ID: the median of %d interleaved rounds, ± half their range.", r.Machine, r.Rounds)
+}
+
+func (r *report) tables() []table {
+	return []table{
+		r.speedTable("Cost of a call, below the ceiling", false,
+			"A ratio is the row's time over that of "+r.Speeds[0].Scheme+": above 1, the row is slower.",
+			"Wide is a 41/2/20 layout, whose ceiling is too high to hold single calls back."),
+		r.speedTable("One worker, saturated", true,
+			"The standard layout allows a worker 4,096 IDs a millisecond, or 244 ns each, in any library.",
+			"To go past that ceiling, use more workers or a layout with more sequence bits."),
+		r.formTable(),
+	}
+}
+
+func (r *report) speedTable(title string, saturated bool, notes ...string) table {
+	crowd := fmt.Sprint(compare.Crowd, " goroutines")
+	t := table{title, [][]string{{"Scheme", "Alone", "Ratio", "CPU", "Allocs", crowd, "Ratio", "CPU", "Allocs"}}, notes}
+	base, marks := r.Speeds[0], 0
+	for _, s := range r.Speeds {
+		if s.Saturated != saturated {
+			continue
+		}
+		if s.Note != "" {
+			marks++
+			s.Scheme += fmt.Sprintf(" [%d]", marks)
+			t.notes = append(t.notes, fmt.Sprintf("[%d] %s", marks, s.Note))
+		}
+		t.rows = append(t.rows, []string{
+			s.Scheme,
+			s.Alone.wall(), s.Alone.ratio(base.Alone), figure(s.Alone.CPUNS), s.Alone.allocs(),
+			s.Crowd.wall(), s.Crowd.ratio(base.Crowd), figure(s.Crowd.CPUNS), s.Crowd.allocs(),
+		})
+	}
+	return t
+}
+
+func (r *report) formTable() table {
+	t := table{
+		"Size, and text",
+		[][]string{{"Scheme", "Binary", "Text", "JSON", "Sorts by time", "To text", "Ratio", "From text", "Ratio"}},
+		[]string{"Sizes are bytes. JSON is what encoding/json makes of the library's own type: for gouuid, an array of numbers."},
+	}
+	base := r.Forms[0]
+	for _, f := range r.Forms {
+		sorts := "no"
+		if f.Size.Sorts {
+			sorts = "yes"
+		}
+		t.rows = append(t.rows, []string{
+			f.Scheme, strconv.Itoa(f.Size.Binary), strconv.Itoa(f.Size.Text), strconv.Itoa(f.Size.JSON), sorts,
+			f.ToText.wall(), f.ToText.ratio(base.ToText), f.ToValue.wall(), f.ToValue.ratio(base.ToValue),
+		})
+	}
+	return t
+}
+
+func (c *cell) wall() string            { return fmt.Sprintf("%s ±%.0f%%", figure(c.WallNS), 100*c.Spread) }
+func (c *cell) allocs() string          { return fmt.Sprintf("%.1f", c.Allocs) }
+func (c *cell) ratio(base *cell) string { return fmt.Sprintf("%.2fx", c.WallNS/base.WallNS) }
+
+func figure(ns float64) string {
+	if ns < 100 {
+		return fmt.Sprintf("%.1f", ns)
+	}
+	return fmt.Sprintf("%.0f", ns)
+}
+
+func writeText(w io.Writer, r *report) error {
+	var b strings.Builder
+	b.WriteString(r.method() + "\n")
+	for _, t := range r.tables() {
+		b.WriteString("\n" + t.title + "\n\n")
+		for _, row := range t.rows {
+			b.WriteString(strings.Join(row, "\t") + "\n")
+		}
+		b.WriteString("\n" + strings.Join(t.notes, "\n") + "\n")
+	}
+	out := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	if _, err := io.WriteString(out, b.String()); err != nil {
+		return err
+	}
+	return out.Flush()
+}
+
+func writeMarkdown(w io.Writer, r *report) error {
+	var b strings.Builder
+	b.WriteString(r.method() + "\n")
+	for _, t := range r.tables() {
+		b.WriteString("\n### " + t.title + "\n\n")
+		for i, row := range t.rows {
+			b.WriteString("| " + strings.Join(row, " | ") + " |\n")
+			if i == 0 {
+				b.WriteString("|---" + strings.Repeat("|--:", len(row)-1) + "|\n")
+			}
+		}
+		b.WriteString("\n- " + strings.Join(t.notes, "\n- ") + "\n")
+	}
+	_, err := io.WriteString(w, b.String())
+	return err
+}

@@ -1,0 +1,82 @@
+package compare
+
+// These benchmarks time what users do with an ID, beside bwmarrin/snowflake where it has the same.
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+
+	"github.com/bwmarrin/snowflake"
+
+	"github.com/snowguid/snowguid/guid"
+)
+
+// over times op on 1,024 random IDs, each first turned into op's input by prepare. Results are kept,
+// so that a string is paid for even if op is inlined.
+func over[In, Out any](b *testing.B, name string, prepare func(int64) In, op func(In) (Out, error)) {
+	b.Run(name, func(b *testing.B) {
+		var in [1024]In
+		var out [1024]Out
+		rng := rand.New(rand.NewPCG(1, 2))
+		for i := range in {
+			in[i] = prepare(1<<60 + rng.Int64N(1<<61))
+		}
+		var err error
+		for i := 0; b.Loop(); i++ {
+			out[i&1023], err = op(in[i&1023])
+			check(b, err)
+		}
+	})
+}
+
+func ours(n int64) guid.ID        { return guid.ID(n) }
+func theirs(n int64) snowflake.ID { return snowflake.ID(n) }
+func decimal(n int64) string      { return ours(n).String() }
+func quoted(n int64) []byte       { return []byte(`"` + decimal(n) + `"`) }
+
+func BenchmarkForms(b *testing.B) {
+	over(b, "op=String/lib=snowguid", ours, func(id guid.ID) (string, error) { return id.String(), nil })
+	over(b, "op=String/lib=bwmarrin", theirs, func(id snowflake.ID) (string, error) { return id.String(), nil })
+	over(b, "op=Parse/lib=snowguid", decimal, guid.Parse)
+	over(b, "op=Parse/lib=bwmarrin", decimal, snowflake.ParseString)
+	over(b, "op=Base32/lib=snowguid", ours, func(id guid.ID) (string, error) { return id.Base32(), nil })
+	over(b, "op=Base32/lib=bwmarrin", theirs, func(id snowflake.ID) (string, error) { return id.Base32(), nil })
+	over(b, "op=ParseBase32/lib=snowguid", func(n int64) string { return ours(n).Base32() }, guid.ParseBase32)
+	over(b, "op=ParseBase32/lib=bwmarrin", func(n int64) []byte { return []byte(theirs(n).Base32()) }, snowflake.ParseBase32)
+	over(b, "op=MarshalJSON/lib=snowguid", ours, guid.ID.MarshalJSON)
+	over(b, "op=MarshalJSON/lib=bwmarrin", theirs, snowflake.ID.MarshalJSON)
+	over(b, "op=UnmarshalJSON/lib=snowguid", quoted, func(text []byte) (id guid.ID, err error) { return id, id.UnmarshalJSON(text) })
+	over(b, "op=UnmarshalJSON/lib=bwmarrin", quoted, func(text []byte) (id snowflake.ID, err error) { return id, id.UnmarshalJSON(text) })
+	benchStruct[guid.ID](b, "snowguid")
+	benchStruct[snowflake.ID](b, "bwmarrin")
+	over(b, "op=Hex/lib=snowguid", ours, func(id guid.ID) (string, error) { return id.Hex(), nil })
+	over(b, "op=ParseHex/lib=snowguid", func(n int64) string { return ours(n).Hex() }, guid.ParseHex)
+}
+
+func benchStruct[T ~int64](b *testing.B, lib string) {
+	type message struct{ ID, Conversation, Sender, ReplyTo T }
+	over(b, "op=json.Marshal/lib="+lib, func(n int64) *message { return &message{T(n), T(n + 1), T(n + 2), T(n + 3)} },
+		func(m *message) ([]byte, error) { return json.Marshal(m) })
+	over(b, "op=json.Unmarshal/lib="+lib,
+		func(n int64) []byte {
+			return fmt.Appendf(nil, `{"ID":%[1]s,"Conversation":%[1]s,"Sender":%[1]s,"ReplyTo":%[1]s}`, quoted(n))
+		},
+		func(text []byte) (m message, err error) { return m, json.Unmarshal(text, &m) })
+}
+
+func BenchmarkFields(b *testing.B) {
+	l := guid.Standard()
+	parts := func(n int64) guid.Parts {
+		p, err := l.Decode(guid.ID(n))
+		check(b, err)
+		return p
+	}
+	over(b, "op=Decode", ours, l.Decode)
+	over(b, "op=Compose", parts, l.Compose)
+	over(b, "op=MinID", parts, func(p guid.Parts) (guid.ID, error) { return l.MinID(p.Time), nil })
+	for _, n := range []int{2, 64, 1_000_000} {
+		over(b, fmt.Sprint("op=Shard/n=", n), ours, func(id guid.ID) (int, error) { return id.Shard(n), nil })
+	}
+}
