@@ -66,7 +66,9 @@ func (k *keeper) tryClaim(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	lease, err := k.store.Claim(ctx, k.seq.layout, now.wall)
+	attempt, cancel := k.attempt(ctx)
+	lease, err := k.store.Claim(attempt, k.seq.layout, now.wall)
+	cancel()
 	if err != nil {
 		return err
 	}

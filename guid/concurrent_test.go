@@ -128,6 +128,35 @@ func TestTickLiesWithinItsCall(t *testing.T) {
 	wg.Wait()
 }
 
+// preemptingClock holds up one caller just after its monotonic reading.
+type preemptingClock struct {
+	clock.Clock
+	gate atomic.Pointer[chan struct{}]
+}
+
+func (c *preemptingClock) Since(t time.Time) time.Duration {
+	d := c.Clock.Since(t)
+	if gate := c.gate.Swap(nil); gate != nil {
+		<-*gate
+	}
+	return d
+}
+
+func TestCallPreemptedOnTheHotPathCannotReuseASequenceNumber(t *testing.T) {
+	forEach(t, allCalls, func(t *testing.T, c call) {
+		mock, gate := mockAt(t0.Add(ms/2)), make(chan struct{})
+		wall := &preemptingClock{Clock: mock}
+		g := open(t, 1, wall)
+		first := next(t, g)
+		wall.gate.Store(&gate)
+		preempted := start(t.Context(), g, c)
+		mock.Set(t0) // the same tick, but it takes a new window
+		assert.Equal(t, first+1, next(t, g))
+		close(gate)
+		assert.Equal(t, result{id: first + 2}, <-preempted)
+	})
+}
+
 func TestGeneratorPerRequestNeverRepeatsAnID(t *testing.T) {
 	ids := make([]guid.ID, 10_000)
 	var wg sync.WaitGroup

@@ -49,6 +49,7 @@ func (k *keeper) keep(ctx context.Context) {
 		case <-k.seq.prompt:
 		case <-systemClock.After(k.window / 3):
 		}
+		rested := systemClock.After(minBackoff)
 		for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
 			err := k.renew(ctx)
 			if err == nil {
@@ -60,6 +61,10 @@ func (k *keeper) keep(ctx context.Context) {
 			if sleep(ctx, nil, backoff/2+rand.N(backoff/2)) != nil {
 				return
 			}
+		}
+		select { // calls that stay at the mark, as under a large MaxDrift, must not flood the store
+		case <-ctx.Done():
+		case <-rested:
 		}
 	}
 }
@@ -73,10 +78,7 @@ func (k *keeper) renew(ctx context.Context) error {
 		}
 		return err
 	}
-	// An attempt that hangs must leave time for another.
-	attempt, cancel := context.WithTimeout(ctx, k.window/3)
-	defer cancel()
-	mark, err := k.extend(attempt, k.lease)
+	mark, err := k.extend(ctx, k.lease)
 	if errors.Is(err, ErrLeaseLost) {
 		// This frees what the lease holds in this process. Calls go on up to k.mark, so it stays.
 		err = errors.Join(err, release(k.lease, k.mark))
@@ -102,7 +104,17 @@ func (k *keeper) extend(ctx context.Context, lease Lease) (time.Time, error) {
 	}
 	_, _, window := lease.Info()
 	mark := roundUp(now.wall.Add(window))
+	ctx, cancel := k.attempt(ctx)
+	defer cancel()
 	return mark, lease.Extend(ctx, mark)
+}
+
+// attempt bounds a background call to the store, so that one which hangs leaves time for another.
+func (k *keeper) attempt(ctx context.Context) (context.Context, context.CancelFunc) {
+	if k.window == 0 { // still in Acquire, whose caller sets the bound
+		return ctx, func() {}
+	}
+	return context.WithTimeout(ctx, k.window/3)
 }
 
 // look reads the clock as a call would, so that a time which calls refuse never reaches the store.

@@ -72,7 +72,8 @@ func run(args []string, stdin io.Reader, stdout, stderr io.Writer) (status int) 
 	return 1
 }
 
-var credentials = regexp.MustCompile(`://.*@`)
+// credentials matches a URL up to its host, or to the end of a quotation that was cut short.
+var credentials = regexp.MustCompile(`://(.*@|.*\.\.\.)`)
 
 // note writes a line to standard error. Messages may quote an argument, which may be a URL with
 // a password in it.

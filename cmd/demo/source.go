@@ -57,6 +57,8 @@ func (s *source) use(ctx context.Context, log *slog.Logger, f func(*guid.GUID) e
 	switch {
 	case s.state != nil && s.redis != nil:
 		err = errors.New("give -state or -redis, not both")
+	case s.state != nil && strings.Contains(*s.state, "://"):
+		err = errors.New("-state takes a directory; for a URL, use -redis")
 	case s.state != nil:
 		store, err = filestore.New(*s.state, first, last)
 	case s.redis != nil:

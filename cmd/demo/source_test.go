@@ -116,9 +116,9 @@ func TestRedisSaysWhyItWaitsAndThenPrints(t *testing.T) {
 
 func TestPasswordIsNeverPrinted(t *testing.T) {
 	server := redistest.Start(t, "")
-	for _, password := range []string{"hunter2", "hunter2%zz", "hunter2/x", "hunter2#x", "hunter2?x", "x@hunter2", "hunter2 x"} {
+	for _, password := range []string{"hunter2", "hunter2%zz", "hunter2/x", "hunter2#x", "hunter2?x", "x@hunter2", "hunter2 x", strings.Repeat("hunter2", 9)} {
 		address := "redis://demo:" + password + "@" + server.Addr
-		for _, args := range [][]string{{"-redis", address}, {"-redis", address + "/x"}, {address}, {"-n", address}, {"decode", address}} {
+		for _, args := range [][]string{{"-redis", address}, {"-redis", address + "/x"}, {address}, {"-n", address}, {"-state", address}, {"decode", address}} {
 			stdout, stderr, status := demo("", args...)
 			assert.NotContains(t, stdout+stderr, "hunter2", args)
 			assert.NotZero(t, status)

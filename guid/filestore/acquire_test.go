@@ -130,6 +130,30 @@ func TestChangeOfWorkerWithinOneTickKeepsTheOrder(t *testing.T) {
 	})
 }
 
+// hangingStore leaves its second claim unanswered.
+type hangingStore struct {
+	guid.Store
+	claims int
+}
+
+func (s *hangingStore) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Lease, error) {
+	if s.claims++; s.claims == 2 {
+		<-ctx.Done()
+	}
+	return s.Store.Claim(ctx, l, now)
+}
+
+func TestHealsThoughAClaimHangs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir := t.TempDir()
+		g := acquire(t, &hangingStore{Store: newStore(t, dir, 0, 0)}, running())
+		before := next(t, g)
+		require.NoError(t, os.Remove(filepath.Join(dir, "0.lock")))
+		time.Sleep(10 * time.Second)
+		assert.Greater(t, next(t, g), before)
+	})
+}
+
 func TestSuccessorSkipsTheLastTickUsedInEveryLayout(t *testing.T) {
 	fine := guid.Standard()
 	fine.Tick, fine.TimeBits, fine.WorkerBits = ms/10, 45, 6

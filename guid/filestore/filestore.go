@@ -7,6 +7,7 @@
 package filestore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,7 +63,12 @@ func (s *Store) claim(ctx context.Context, l guid.Layout, now time.Time) (*lease
 		mark time.Time
 	}
 	var later []candidate
-	var damage error
+	var damage error // of the last worker that could not be used
+	try := func(r record) *lease {
+		held, err := tryLease(r)
+		damage = cmp.Or(err, damage)
+		return held
+	}
 	for worker := s.first; worker <= s.last; worker++ {
 		if err := ctx.Err(); err != nil {
 			return nil, err
@@ -72,14 +78,14 @@ func (s *Store) claim(ctx context.Context, l guid.Layout, now time.Time) (*lease
 			damage = err
 		} else if mark.After(now) {
 			later = append(later, candidate{r, mark})
-		} else if held, err := tryLease(r); held != nil || err != nil {
-			return held, err
+		} else if held := try(r); held != nil {
+			return held, nil
 		}
 	}
 	slices.SortFunc(later, func(a, b candidate) int { return a.mark.Compare(b.mark) })
 	for _, c := range later {
-		if held, err := tryLease(c.record); held != nil || err != nil {
-			return held, err
+		if held := try(c.record); held != nil {
+			return held, nil
 		}
 	}
 	return nil, errors.Join(fmt.Errorf("%w among %d..%d in %s", guid.ErrNoWorker, s.first, s.last, s.dir), damage)

@@ -63,6 +63,16 @@ func TestAnotherFormatIsRefused(t *testing.T) {
 	require.ErrorContains(t, err, filepath.Join(dir, "store")+" is damaged or in another format")
 }
 
+func TestWorkerThatCannotBeLockedIsSkipped(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, os.Mkdir(filepath.Join(dir, "0.lock"), 0o700))
+	s := newStore(t, dir, 0, 1)
+	assert.EqualValues(t, 1, acquire(t, s, mockAt(t0)).Worker())
+	_, err := guid.Acquire(t.Context(), s)
+	require.ErrorIs(t, err, guid.ErrNoWorker)
+	require.ErrorContains(t, err, "0.lock")
+}
+
 func TestHolderWhoseLockWasDeletedCannotLowerItsHeirsMark(t *testing.T) {
 	dir, ctx := t.TempDir(), t.Context()
 	s := newStore(t, dir, 0, 0)

@@ -3,8 +3,9 @@
 //
 // Redis may forget: on first use, and after a flush, a restart or a failover, the store grants no
 // new claim for its window plus its skew (12 seconds by default), while live holders carry on.
-// IDs stay unique as long as only one primary takes writes at a time, the server's clock does not
-// step back while data is lost, and nobody edits the hash or restores an old one into a live server.
+// IDs stay unique as long as only one primary takes writes at a time, the server's clock is not
+// behind an earlier reading when data is lost, all users of a name have the same window and skew,
+// and nobody edits the hash or restores an old one into a live server.
 // The Redis user needs the INFO command.
 package redisstore
 

@@ -110,6 +110,21 @@ func TestDamageIsNeverAFreshStart(t *testing.T) {
 	}
 }
 
+func TestClaimThatArrivesAfterItsMarkIsRefused(t *testing.T) {
+	s := newStore(t, redistest.Start(t, "").Client, redisstore.WithWindow(time.Second), redisstore.WithMaxSkew(time.Hour))
+	_, err := s.Claim(t.Context(), guid.Standard(), time.Now().Add(-time.Minute))
+	require.ErrorContains(t, err, "the limit is 1s")
+}
+
+func TestReleaseSetsNoFence(t *testing.T) {
+	server := withVersion1(t)
+	g, err := guid.Acquire(t.Context(), newStore(t, server.Client))
+	require.NoError(t, err)
+	server.Do("flushall")
+	require.NoError(t, g.Close())
+	assert.Zero(t, server.Client.DBSize(t.Context()).Val())
+}
+
 func TestACL(t *testing.T) {
 	server := withVersion1(t)
 	server.Do("acl setuser ids on nopass ~snowguid:* +eval +evalsha +time +exists +del +hset +hget +hmget +hgetall +hvals")

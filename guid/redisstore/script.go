@@ -71,10 +71,13 @@ func (s *Store) refusal(r reply, took time.Duration) error {
 	case "lost":
 		err = fmt.Errorf("%w: the worker's record is not ours any more", guid.ErrLeaseLost)
 	case "skew":
-		err = s.skewError(r.duration(1), took)
+		err = skewError(r.duration(1), r.duration(2), took)
 	case "differs":
-		if err = fmt.Errorf("the hash has %s %.200q, not %q", r[1], r[2], r[3]); r[1] == "layout" {
+		switch err = fmt.Errorf("the hash has %s %.200q, not %q", r[1], r[2], r[3]); r[1] {
+		case "layout":
 			err = fmt.Errorf("%w: %w", guid.ErrInvalidLayout, err)
+		case "window", "skew":
+			err = fmt.Errorf("%w; to change it, stop all users, wait for the old window + skew, then delete the key", err)
 		}
 	case "info":
 		err = fmt.Errorf("INFO is needed to notice restarts and failovers; allow it with +info in the ACL: %s", r[1])
@@ -84,12 +87,12 @@ func (s *Store) refusal(r reply, took time.Duration) error {
 	return s.wrap(err)
 }
 
-func (s *Store) skewError(ahead, took time.Duration) error {
+func skewError(ahead, limit, took time.Duration) error {
 	switch {
 	case ahead > 0:
-		return fmt.Errorf("%w: it is %v ahead of Redis's, and the limit is %v", guid.ErrClockJump, ahead, s.skew)
-	case -ahead-took <= s.skew:
-		return fmt.Errorf("the request took %v, too long to compare clocks within %v", took, s.skew)
+		return fmt.Errorf("%w: it is %v ahead of Redis's, and the limit is %v", guid.ErrClockJump, ahead, limit)
+	case -ahead-took <= limit:
+		return fmt.Errorf("the request took %v, too long to compare clocks within %v", took, limit)
 	}
-	return fmt.Errorf("%w, against Redis's; the limit is %v", &guid.RollbackError{Behind: -ahead}, s.skew)
+	return fmt.Errorf("%w, against Redis's; the limit is %v", &guid.RollbackError{Behind: -ahead}, limit)
 }

@@ -40,11 +40,14 @@ if redis.call('EXISTS', key) == 1 then
   if not fence then return {'damaged', 'fence'} end
 end
 
--- No mark ever goes beyond now + window + skew. The fence rests on that.
+-- No mark ever goes beyond now + window + skew. The fence rests on that. And none is granted in the
+-- past, or a late claim could hand a worker back to a holder that has not seen the new floor.
 local offset = mark - window - now
-if op ~= 'release' and math.abs(offset) > tonumber(skew) then return {'skew', digits(offset)} end
+local limit = offset > 0 and tonumber(skew) or math.min(skew, window)
+if op ~= 'release' and math.abs(offset) > limit then return {'skew', digits(offset), digits(limit)} end
 
 if header[5] ~= server then
+  if op == 'release' then return {'lost'} end -- it has not checked the server's clock, so it sets no fence
   -- The records, if any, may be stale. The fence replaces them all, and any that were lost.
   fence = math.max(fence or 0, now + window + skew)
   for _, record in ipairs(redis.call('HVALS', key)) do
