@@ -57,7 +57,7 @@ func (s *sequencer) judgeAfter(prev ID, p *patience, first bool) (verdict, error
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := &s.layout
-	now, err := s.look()
+	now, err := s.lookWaiting()
 	if err != nil {
 		return verdict{}, err
 	}

@@ -147,7 +147,7 @@ func TestCallPreemptedOnTheHotPathCannotReuseASequenceNumber(t *testing.T) {
 		mock, gate := mockAt(t0.Add(ms/2)), make(chan struct{})
 		wall := &preemptingClock{Clock: mock}
 		g := open(t, 1, wall)
-		first := next(t, g)
+		first := fill(t, g, 2)[1]
 		wall.gate.Store(&gate)
 		preempted := start(t.Context(), g, c)
 		mock.Set(t0) // the same tick, but it takes a new window

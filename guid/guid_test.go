@@ -47,7 +47,7 @@ func TestFillIsZeroedOnError(t *testing.T) {
 func TestEndedContextGetsNoID(t *testing.T) {
 	forEach(t, patientCalls, func(t *testing.T, c call) {
 		g := open(t, 1, mockAt(t0))
-		next(t, g)
+		fill(t, g, 2)
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		assert.Equal(t, result{err: context.Canceled}, <-start(ctx, g, c))
@@ -58,7 +58,7 @@ func TestMockFromCenturiesAheadStillExpiresItsWindow(t *testing.T) {
 	mock := mockAt(t0.AddDate(500, 0, 0))
 	g := open(t, 1, mock)
 	mock.Set(t0)
-	next(t, g)
+	fill(t, g, 2)
 	mock.Add(ms)
 	assert.Equal(t, compose(t, g.Layout(), ms, 1, 0), next(t, g))
 }
@@ -105,7 +105,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 func TestZeroAndClosedGeneratorsReturnErrors(t *testing.T) {
 	forEach(t, allCalls, func(t *testing.T, c call) {
 		closed, zero := open(t, 1, mockAt(t0)), new(guid.GUID)
-		next(t, closed)
+		fill(t, closed, 2)
 		require.NoError(t, closed.Close())
 		for _, g := range []*guid.GUID{closed, zero} {
 			id, err := c(g, t.Context())
@@ -139,7 +139,7 @@ func TestSiblingsShareASequence(t *testing.T) {
 func TestOpenSiblingsMustAgree(t *testing.T) {
 	mock := mockAt(t0)
 	drifting := open(t, 7, mock, guid.WithMaxDrift(time.Hour))
-	fill(t, drifting, 4097)
+	fill(t, drifting, 4098)
 	for _, opts := range [][]guid.Option{nil, {guid.WithMaxDrift(time.Hour), guid.WithMaxForwardJump(ms, ms)}} {
 		_, err := guid.NewGUID(7, append(opts, guid.WithClock(mock))...)
 		require.ErrorContains(t, err, "already open with WithMaxDrift(1h0m0s)")
@@ -183,6 +183,9 @@ func TestCallsDoNotAllocate(t *testing.T) {
 		assert.Zero(t, testing.AllocsPerRun(100, f), name)
 		require.NoError(t, err)
 	}
+	quiet := open(t, 1, &racingClock{Clock: clock.New(), now: t0})
+	assert.Zero(t, testing.AllocsPerRun(100, func() { _, err = quiet.Next(ctx) }), "one call in each tick")
+	require.NoError(t, err)
 }
 
 func TestMemoryStaysConstantAndNoGoroutineStarts(t *testing.T) {
@@ -196,7 +199,7 @@ func TestMemoryStaysConstantAndNoGoroutineStarts(t *testing.T) {
 	g := open(t, 1, &racingClock{Clock: clock.New(), now: t0})
 	before := heap()
 	for range 100_000 {
-		next(t, g)
+		fill(t, g, 2)
 	}
 	assert.Less(t, heap()-before, int64(200_000))
 }

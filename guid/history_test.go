@@ -41,7 +41,7 @@ func TestClockHistories(t *testing.T) {
 			{clock: -hour, err: guid.ErrClockRollback}, {clock: ms, tick: ms},
 		}, stats: guid.Stats{Rollbacks: 2}},
 		"a wall step is seen at the end of the tick": {steps: []step{
-			{}, {clock: ms / 2, jump: -hour, sequence: 1}, {clock: ms, err: guid.ErrClockRollback},
+			{skip: 1, sequence: 1}, {clock: ms / 2, jump: -hour, sequence: 2}, {clock: ms, err: guid.ErrClockRollback},
 		}, stats: guid.Stats{Rollbacks: 1}},
 		"a rollback within MaxDrift goes on from the last tick": {option: drift, steps: []step{
 			{}, {clock: -10 * ms, sequence: 1}, {clock: -10*ms - 1, err: guid.ErrClockRollback},

@@ -121,7 +121,7 @@ func (k *keeper) attempt(ctx context.Context) (context.Context, context.CancelFu
 func (k *keeper) look() (reading, error) {
 	k.seq.mu.Lock()
 	defer k.seq.mu.Unlock()
-	return k.seq.look()
+	return k.seq.lookWaiting()
 }
 
 // report records why there is no renewal, and whether that begins an episode.

@@ -55,7 +55,11 @@ func (g *GUID) arrive(ctx context.Context, want int64, maxGap time.Duration) (*w
 		return nil, outcome{run: r}
 	}
 	s.seal()
-	now, v, err := s.serve()
+	now, err := s.look()
+	if err != nil {
+		return nil, outcome{err: err}
+	}
+	v, err := s.serve(now)
 	if err != nil {
 		return nil, outcome{err: err}
 	}
@@ -65,6 +69,7 @@ func (g *GUID) arrive(ctx context.Context, want int64, maxGap time.Duration) (*w
 		return nil, outcome{run: r}
 	}
 	p := newPatience(ctx, maxGap, g.maxWait, s.layout.Tick)
+	now.real = p.began
 	if err := p.check(v, now); err != nil {
 		return nil, outcome{err: err}
 	}
@@ -103,7 +108,11 @@ func (s *sequencer) tend(leader *waiter) (wait time.Duration, waiting bool) {
 	if s.leader != leader {
 		return 0, false
 	}
-	now, v, err := s.serve()
+	var v verdict
+	now, err := s.lookWaiting()
+	if err == nil {
+		v, err = s.serve(now)
+	}
 	switch {
 	case len(s.queue) == 0:
 		s.publish(now)
@@ -124,20 +133,19 @@ func (s *sequencer) tend(leader *waiter) (wait time.Duration, waiting bool) {
 	return v.wait, s.leader == leader
 }
 
-// serve looks at the clock, issues IDs to as many waiters as it can, and returns the verdict for
-// the next in line. If that is ready, the queue is empty. The window must be sealed.
-func (s *sequencer) serve() (now reading, v verdict, err error) {
-	now, err = s.look()
-	for err == nil {
-		if v, err = s.judge(now); err != nil || !v.ready() || len(s.queue) == 0 {
-			break
+// serve issues IDs to as many waiters as it can, and returns the verdict for the next in line.
+// If that is ready, the queue is empty. The window must be sealed.
+func (s *sequencer) serve(now reading) (verdict, error) {
+	for {
+		v, err := s.judge(now)
+		if err != nil || !v.ready() || len(s.queue) == 0 {
+			s.passLead()
+			return v, err
 		}
 		w := s.queue[0]
 		s.queue[0], s.queue = nil, s.queue[1:]
 		w.turn <- outcome{run: s.grant(v.next, w.want)}
 	}
-	s.passLead()
-	return now, v, err
 }
 
 // abandon locks, and takes w out of the queue with err, unless it has just been settled.

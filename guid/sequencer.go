@@ -104,8 +104,10 @@ func (s *sequencer) grant(at position, want int64) run {
 }
 
 // publish opens the rest of the tick just granted to the hot path, until the clock's own tick ends.
+// It waits for a tick's second ID, so that light traffic allocates no windows that nobody uses.
 func (s *sequencer) publish(now reading) {
-	if s.last.used == s.layout.perTick() || now.monotonic == math.MinInt64 { // where a mock's Since sticks
+	stuck := now.monotonic == math.MinInt64 // a mock that was made centuries ahead
+	if s.last.used < 2 || s.last.used == s.layout.perTick() || stuck {
 		return
 	}
 	w := &window{

@@ -11,15 +11,19 @@ type reading struct {
 	wall      time.Time
 	elapsed   time.Duration // wall, since the epoch
 	tick      int64
-	real      time.Duration // realTime just before the look
-	still     time.Duration // real time for which the tick is known not to have changed
+
+	// Only lookWaiting sets these.
+	real  time.Duration // realTime just before the look
+	still time.Duration // real time for which the tick is known not to have changed
 }
 
 // A clockWatch remembers enough of earlier readings to notice steps and stalls.
 type clockWatch struct {
-	tick   int64         // of the latest reading
-	moved  time.Duration // realTime just after tick was first read
-	behind bool          // the clock stepped back and has not yet reached the last tick used
+	tick   int64 // of the latest reading
+	behind bool  // the clock stepped back and has not yet reached the last tick used
+
+	stillTick  int64         // of the latest reading by a waiter
+	stillSince time.Duration // realTime just after a waiter first read it
 
 	// A forward step is measured from here: the latest reading that was neither refused nor behind.
 	// So the end of a rollback does not count as a jump.
@@ -31,13 +35,13 @@ type clockWatch struct {
 }
 
 func newClockWatch(now reading) clockWatch {
-	return clockWatch{tick: now.tick, moved: realTime(), trustedWall: now.wall, trustedMonotonic: now.monotonic}
+	return clockWatch{tick: now.tick, stillTick: -1, trustedWall: now.wall, trustedMonotonic: now.monotonic}
 }
 
 // read reads the clock and changes nothing. The monotonic time comes before the wall time, so that
 // preemption between the two can only shorten a window.
 func (s *sequencer) read() reading {
-	now := reading{real: realTime(), monotonic: s.clock.Since(s.origin)}
+	now := reading{monotonic: s.clock.Since(s.origin)}
 	now.wall = s.clock.Now().Round(0)
 	now.elapsed = s.layout.elapsed(now.wall)
 	now.tick = s.layout.tickAt(now.elapsed)
@@ -61,11 +65,20 @@ func (s *sequencer) look() (reading, error) {
 	if !w.behind {
 		w.trustedWall, w.trustedMonotonic = now.wall, now.monotonic
 	}
-	if now.tick != w.tick {
-		w.tick, w.moved = now.tick, realTime()
-	}
-	now.still = now.real - w.moved
+	w.tick = now.tick
 	return now, s.layout.checkTick(now.tick, now.wall)
+}
+
+// lookWaiting is look, with the real times that a wait is judged by. They are taken on either side
+// of the look, so that a pause of this goroutine cannot pass for a stall of the clock.
+func (s *sequencer) lookWaiting() (reading, error) {
+	before, w := realTime(), &s.watch
+	now, err := s.look()
+	if now.tick != w.stillTick {
+		w.stillTick, w.stillSince = now.tick, realTime()
+	}
+	now.real, now.still = before, before-w.stillSince
+	return now, err
 }
 
 // checkJump is the guard of WithMaxForwardJump.
