@@ -35,7 +35,7 @@ func decode(c console, args []string) error {
 	}
 	d := &decoder{console: c, layout: layout.value, parse: format.value, json: *asJSON}
 	for i, arg := range flags.Args() {
-		if err := d.decode("argument", i+1, arg); err != nil {
+		if err := d.decode("argument", i+1, unwrap(arg)); err != nil {
 			return err
 		}
 	}
@@ -52,7 +52,6 @@ func decode(c console, args []string) error {
 
 // decode handles one line or argument. It returns an error only if the output has failed.
 func (d *decoder) decode(place string, number int, text string) error {
-	text = unwrap(text)
 	id, err := d.parse(text)
 	if err != nil {
 		d.reject(place, number, fmt.Errorf("%w%s", err, hint(text)))

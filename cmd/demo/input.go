@@ -16,7 +16,8 @@ const maxLine = 64 << 10
 // decodeLines decodes standard input, one ID a line, in constant memory.
 func (d *decoder) decodeLines() error {
 	raw := bufio.NewReaderSize(flushFirst{d.console}, bufferSize)
-	in := bufio.NewReaderSize(transform.NewReader(raw, utf.BOMOverride(transform.Nop)), maxLine+len("\r\n"))
+	text := transform.NewReader(raw, utf.BOMOverride(transform.Nop))
+	in := bufio.NewReaderSize(&newlines{r: text}, maxLine+1)
 	for number, skipping := 1, false; ; {
 		line, more, err := in.ReadLine()
 		switch {
@@ -28,8 +29,8 @@ func (d *decoder) decodeLines() error {
 		case len(line) > maxLine:
 			d.reject("line", number, errors.New("longer than 64 KiB; put one ID on each line"))
 		default:
-			if text := strings.TrimFunc(string(line), isPadding); text != "" {
-				if err := d.decode("line", number, text); err != nil {
+			if id := unwrap(string(line)); id != "" {
+				if err := d.decode("line", number, id); err != nil {
 					return err
 				}
 			}
@@ -50,6 +51,27 @@ func (f flushFirst) Read(p []byte) (int, error) {
 	return f.in.Read(p)
 }
 
+// newlines turns CRLF, and the bare CR of a Mac spreadsheet, into LF.
+type newlines struct {
+	r        io.Reader
+	previous byte
+}
+
+func (n *newlines) Read(p []byte) (int, error) {
+	count, err := n.r.Read(p)
+	out, previous := p[:0], n.previous
+	for _, c := range p[:count] {
+		if c == '\r' {
+			out = append(out, '\n')
+		} else if c != '\n' || previous != '\r' {
+			out = append(out, c)
+		}
+		previous = c
+	}
+	n.previous = previous
+	return len(out), err
+}
+
 // isPadding includes separators, which lists and empty spreadsheet cells leave around an ID, and
 // invisible characters such as the BOM of a second file.
 func isPadding(r rune) bool {
@@ -61,6 +83,9 @@ var quotes = [][2]string{{`"`, `"`}, {`'`, `'`}, {"`", "`"}, {"“", "”"}, {"�
 
 // unwrap removes padding and a pair of quotes from around an ID.
 func unwrap(text string) string {
+	if last := len(text) - 1; last >= 0 && unicode.IsDigit(rune(text[0])) && unicode.IsDigit(rune(text[last])) {
+		return text // the usual case, at a fraction of the cost
+	}
 	text = strings.TrimFunc(text, isPadding)
 	for _, pair := range quotes {
 		if inner, ok := strings.CutPrefix(text, pair[0]); ok {

@@ -90,7 +90,7 @@ func TestDecodeReadsIDsAsPeopleSaveThem(t *testing.T) {
 		return text
 	}
 	for _, input := range []string{
-		"#\n#", "#\r\n#\r\n", "\n\n#\n \t\n#\n\n", "  #\t\n\u00a0#\u200b\n", "\ufeff#\n\ufeff#\n",
+		"#\n#", "#\r\n#\r\n", "#\r#\r", "#\n\"\"\n#", "\n\n#\n \t\n#\n\n", "  #\t\n\u00a0#\u200b\n", "\ufeff#\n\ufeff#\n",
 		"\"#\"\n' # '\n", "“#”\n‘#’\n", "=\"#\"\n'#\n", "\"#\",\n,,\n#;;\n",
 	} {
 		assert.Equal(t, decoded+decoded, ok(t, strings.ReplaceAll(input, "#", sample), "decode"), "%q", input)
@@ -114,7 +114,7 @@ func TestDecodeReportsABadLineAndGoesOn(t *testing.T) {
 		strings.Repeat("7", maxLine+1): "longer than 64 KiB",
 		strings.Repeat("7", 1<<20):     "longer than 64 KiB",
 	} {
-		stdout, stderr, status := demo(sample+"\n\n"+line+"\n"+sample+"\nx\n", "decode")
+		stdout, stderr, status := demo(sample+"\r\n\r\n"+line+"\n"+sample+"\nx\n", "decode")
 		assert.Equal(t, decoded+decoded, stdout)
 		assert.Regexp(t, `^demo: line 3: .*`+cause+`.*\ndemo: line 5: .*\ndemo: 2 could not be decoded\n$`, stderr)
 		assert.Equal(t, 1, status)
