@@ -14,11 +14,11 @@ import (
 )
 
 func Example() {
-	g, err := guid.NewGUID(7)
+	g, err := guid.NewGUID(7) // once, with a worker number that no other process uses
 	if err != nil {
 		log.Fatal(err)
 	}
-	id, err := g.Next(context.Background())
+	id, err := g.Next(context.Background()) // from any goroutine
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -82,7 +82,7 @@ func TestBadRequestsStoreNothing(t *testing.T) {
 }
 
 func TestMessagesSurviveSQLAndAJavaScriptClient(t *testing.T) {
-	if _, err := exec.LookPath("node"); err != nil && os.Getenv("CI") == "" {
+	if _, err := exec.LookPath("node"); err != nil && os.Getenv("SNOWGUID_NO_SKIP") == "" {
 		t.Skip("node is not on PATH: apt-get install nodejs, or brew install node")
 	}
 	javaScript := func(text []byte) []byte {

@@ -32,11 +32,11 @@ type Server struct {
 
 // Start starts a server that saves nothing unless told to, with config as extra lines of its
 // configuration and args on its command line. Without redis-server it skips the test, or fails it
-// if SNOWGUID_REQUIRE_REDIS is set.
+// if SNOWGUID_NO_SKIP is set.
 func Start(tb testing.TB, config string, args ...string) *Server {
 	if _, err := exec.LookPath("redis-server"); err != nil {
 		const help = "redis-server is not on PATH: apt-get install redis-server, or brew install redis"
-		if os.Getenv("SNOWGUID_REQUIRE_REDIS") != "" {
+		if os.Getenv("SNOWGUID_NO_SKIP") != "" {
 			tb.Fatal(help)
 		}
 		tb.Skip(help)

@@ -1,0 +1,2 @@
+// Package recipes holds, as tests, the code that the README and the pages under docs/ show.
+package recipes
