@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"log"
 
 	"github.com/nsqio/go-nsq"
 )
@@ -50,7 +51,8 @@ func (b *Broker) Consume(shard int, handle func(*nsq.Message, Message) error) er
 	consumer.AddHandler(nsq.HandlerFunc(func(delivery *nsq.Message) error {
 		var m Message
 		if err := json.Unmarshal(delivery.Body, &m); err != nil {
-			return err
+			log.Printf("dropping %.200q, which no redelivery would mend: %v", delivery.Body, err)
+			return nil
 		}
 		return handle(delivery, m)
 	}))

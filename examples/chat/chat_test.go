@@ -76,9 +76,20 @@ func TestBadRequestsStoreNothing(t *testing.T) {
 	gateway := c.hosts[slow].gateway.Load()
 	_, err := gateway.Send(t.Context(), c.message(0), -1)
 	require.ErrorIs(t, err, errBadRequest)
-	_, err = gateway.Send(t.Context(), Message{Conversation: c.id}, 0)
-	require.ErrorIs(t, err, errBadRequest)
+	for _, m := range []Message{{}, {ClientKey: "\xff"}, {ClientKey: "k", Body: strings.Repeat("x", 1<<20)}} {
+		m.Conversation = c.id
+		_, err = gateway.Send(t.Context(), m, 0)
+		require.ErrorIs(t, err, errBadRequest)
+	}
 	assert.Empty(t, c.stored())
+}
+
+func TestJunkOnATopicIsDeliveredOnce(t *testing.T) {
+	c := startChat(t)
+	shard := c.id.Shard(shards)
+	require.NoError(t, c.broker.producer.Publish(topic(shard), []byte("junk")))
+	c.send(slow, c.message(0), 0)
+	assert.Zero(t, c.broker.consumers[shard].Stats().MessagesRequeued)
 }
 
 func TestMessagesSurviveSQLAndAJavaScriptClient(t *testing.T) {

@@ -54,9 +54,19 @@ func (p *pipeline) checkForgery(ctx context.Context) (string, error) {
 		_, errs[i] = gateway.Send(ctx, c.message(n+i), guid.Standard().MinID(time.Now().Add(time.Hour)))
 	})
 	refused := count(errs, func(err error) bool { return errors.Is(err, errBadRequest) })
-	stored, lead := len(c.stored()), gateway.ids.Stats().Lead
-	return fmt.Sprintf("%d of %d future IDs refused; %d other messages stored; the gateway moved %v ahead", refused, n, stored, lead),
-		c.verdict(refused == n && stored == n && lead == 0)
+
+	// An ID that is near enough to wait for must delay only its own sender.
+	near, waits := guid.Standard().MinID(time.Now().Add(900*time.Millisecond)), gateway.ids.Stats().Waits
+	var forger sync.WaitGroup
+	forger.Go(func() { c.send(slow, c.message(-1), near) })
+	for gateway.ids.Stats().Waits == waits && ctx.Err() == nil {
+		time.Sleep(time.Millisecond)
+	}
+	overtook := c.send(slow, c.message(-2), 0) < near
+	forger.Wait()
+	stored := len(c.stored())
+	return fmt.Sprintf("%d of %d future IDs refused; %d other messages stored; a waiting one was overtaken: %t", refused, n, stored, overtook),
+		c.verdict(refused == n && stored == n+2 && overtook)
 }
 
 func (p *pipeline) checkRedelivery(ctx context.Context) (string, error) {
@@ -180,9 +190,10 @@ func (p *pipeline) checkFaults(ctx context.Context) (string, error) {
 	stored := c.stored()
 	right := count(stored, func(m Message) bool {
 		i := slices.Index(acks, m.ID)
-		return i >= 0 && m.Body == c.message(i).Body
+		inOrder := i < len(p.hosts) || m.ID > acks[i-len(p.hosts)] // after its gateway's previous one
+		return i >= 0 && m.Body == c.message(i).Body && inOrder
 	})
-	return fmt.Sprintf("%d sent across a %v rollback and a restart on an earlier clock; %d rows, %d as acknowledged", n, step, len(stored), right),
+	return fmt.Sprintf("%d sent across a %v rollback and a restart on an earlier clock; %d rows, %d as acknowledged and in order", n, step, len(stored), right),
 		c.verdict(len(stored) == n && right == n)
 }
 
