@@ -245,10 +245,13 @@ func TestCloseRacingCallsNeverUncoversAnID(t *testing.T) {
 				}
 			})
 		}
+		for g.Stats().Issued < 10_000 {
+			runtime.Gosched()
+		}
 		require.NoError(t, g.Close())
 		wg.Wait()
 		last = max(last, largest[0], largest[1], largest[2], largest[3])
-		wall.Step(g.Stats().Lead)
+		wall.Step(g.Stats().Lead - 100*ms) // behind, so that only the mark keeps the next one in order
 	}
 }
 

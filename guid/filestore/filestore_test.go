@@ -35,7 +35,7 @@ func TestOpensVersion1(t *testing.T) {
 	lease, err := newStore(t, dir, 0, 0).Claim(t.Context(), guid.Standard(), time.Now())
 	require.NoError(t, err)
 	_, floor, _ := lease.Info()
-	assert.EqualValues(t, 1798884963428, floor.UnixMilli())
+	assert.Equal(t, int64(1798884963428), floor.UnixMilli())
 	require.NoError(t, lease.Release(t.Context(), floor))
 }
 
