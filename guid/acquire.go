@@ -26,7 +26,7 @@ func Acquire(ctx context.Context, s Store, opts ...Option) (*GUID, error) {
 		return nil, errors.New("guid: Acquire: the store is nil")
 	}
 	seq := newSequencer(set)
-	seq.prompt = make(chan struct{}, 1)
+	seq.tolerance, seq.prompt = set.tolerance, make(chan struct{}, 1)
 	k := &keeper{store: s, seq: seq, log: set.log, maxWait: set.maxWait}
 	if err := k.claim(ctx); err != nil {
 		return nil, err
@@ -55,7 +55,7 @@ func (k *keeper) claim(ctx context.Context) error {
 		} else if errors.Is(err, ErrNoWorker) && asked >= giveUp {
 			return retry.Err
 		}
-		if err := sleep(ctx, nil, min(max(retry.After, minPause), claimPoll)); err != nil {
+		if err := pause(ctx, nil, retry.After, claimPoll); err != nil {
 			return fmt.Errorf("%w while waiting: %w", err, retry.Err)
 		}
 	}
@@ -134,7 +134,7 @@ func (k *keeper) awaitFloor(ctx context.Context, lease Lease) error {
 		if first {
 			k.log.Info("waiting for an earlier holder's reservation to end", "worker", worker, "for", v.wait)
 		}
-		if err := pause(ctx, nil, v.wait); err != nil {
+		if err := pause(ctx, nil, v.wait, maxPause); err != nil {
 			return err
 		}
 	}

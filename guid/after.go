@@ -39,7 +39,7 @@ func (g *GUID) NextAfter(ctx context.Context, prev ID) (ID, error) {
 			return 0, err
 		}
 		if !v.ready() {
-			if err := sleep(ctx, g.done, min(max(v.wait, minPause), afterPause)); err != nil {
+			if err := pause(ctx, g.done, v.wait, afterPause); err != nil {
 				return 0, err
 			}
 			continue

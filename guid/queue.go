@@ -69,7 +69,7 @@ func (g *GUID) arrive(ctx context.Context, want int64, maxGap time.Duration) (*w
 		return nil, outcome{run: r}
 	}
 	p := newPatience(ctx, maxGap, g.maxWait, s.layout.Tick)
-	now.real = p.began
+	now.real = p.began // the call has not waited yet
 	if err := p.check(v, now); err != nil {
 		return nil, outcome{err: err}
 	}
@@ -94,7 +94,7 @@ func (g *GUID) lead(ctx context.Context, w *waiter) outcome {
 		if precise && 0 < wait && wait <= minPause {
 			precise = false
 			sleepPrecisely(wait)
-		} else if err := pause(ctx, g.done, wait); err != nil {
+		} else if err := pause(ctx, g.done, wait, maxPause); err != nil {
 			return g.seq.abandon(w, err)
 		}
 	}

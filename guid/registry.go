@@ -28,7 +28,7 @@ func sharedSequencer(worker int64, set *settings) *sequencer {
 	s := registry.sequencers[key]
 	if s == nil {
 		s = newSequencer(set)
-		s.worker = worker
+		s.assign(worker, s.restartFloor(0)) // join raises it for a MaxDrift
 		registry.sequencers[key] = s
 	}
 	return s
@@ -39,7 +39,7 @@ func (s *sequencer) join(t tolerance) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
-	case s.joined && t == s.tolerance:
+	case t == s.tolerance:
 	case s.handles > 0:
 		return fmt.Errorf("guid: worker %d is already open with WithMaxDrift(%v) and WithMaxForwardJump(%v, %v)",
 			s.worker, s.maxDrift, s.jumpLimit, s.jumpHold)
@@ -52,7 +52,7 @@ func (s *sequencer) join(t tolerance) error {
 		if floor >= s.last.tick {
 			s.assign(s.worker, floor)
 		}
-		s.tolerance, s.joined = t, true
+		s.tolerance = t
 	}
 	s.handles++
 	return nil

@@ -28,7 +28,6 @@ type sequencer struct {
 	last     position // never moves back; while a window is out, that window has the current count
 	reserved int64    // the highest tick that may be used; with a store, durable before it is set
 	handles  int      // open ones
-	joined   bool     // a handle has been opened, so last covers a restart under this tolerance
 	queue    []*waiter
 	leader   *waiter // queue[0], once it has been told so
 	watch    clockWatch
@@ -36,7 +35,7 @@ type sequencer struct {
 }
 
 func newSequencer(set *settings) *sequencer {
-	s := &sequencer{clock: set.clock, origin: set.clock.Now(), layout: set.layout, tolerance: set.tolerance}
+	s := &sequencer{clock: set.clock, origin: set.clock.Now(), layout: set.layout}
 	s.layout.Epoch = s.layout.start(0)
 	_, shift := s.layout.shifts()
 	s.step = 1 << shift

@@ -61,9 +61,9 @@ func (p *patience) check(v verdict, now reading) error {
 	return stall
 }
 
-// pause sleeps towards the end of a wait, after which the caller looks at the clock again.
-func pause(ctx context.Context, closed <-chan struct{}, wait time.Duration) error {
-	return sleep(ctx, closed, min(max(wait, minPause), maxPause))
+// pause sleeps towards the end of a wait, for no more than longest. The caller then looks again.
+func pause(ctx context.Context, closed <-chan struct{}, wait, longest time.Duration) error {
+	return sleep(ctx, closed, min(max(wait, minPause), longest))
 }
 
 func sleep(ctx context.Context, closed <-chan struct{}, d time.Duration) error {

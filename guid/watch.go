@@ -12,7 +12,7 @@ type reading struct {
 	elapsed   time.Duration // wall, since the epoch
 	tick      int64
 
-	// Only lookWaiting sets these.
+	// For waits only: look leaves these at 0.
 	real  time.Duration // realTime just before the look
 	still time.Duration // real time for which the tick is known not to have changed
 }

@@ -80,6 +80,9 @@ func measure(each time.Duration, progress io.Writer) (*report, error) {
 			}
 		}
 	}
+	for _, c := range cells {
+		c.summarise()
+	}
 	return r, nil
 }
 
@@ -101,7 +104,6 @@ func (c *cell) sample(d time.Duration) error {
 	}
 	cost, err := c.work.Measure(c.n)
 	c.samples = append(c.samples, cost)
-	c.summarise()
 	return err
 }
 

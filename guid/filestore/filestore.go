@@ -69,11 +69,12 @@ func (s *Store) claim(ctx context.Context, l guid.Layout, now time.Time) (*lease
 		damage = cmp.Or(err, damage)
 		return held
 	}
+	layout := l.String()
 	for worker := s.first; worker <= s.last; worker++ {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		r := record{s.dir, worker, l.String()}
+		r := record{s.dir, worker, layout}
 		if mark, err := r.read(); err != nil {
 			damage = err
 		} else if mark.After(now) {
