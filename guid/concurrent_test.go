@@ -114,7 +114,7 @@ func TestTickLiesWithinItsCall(t *testing.T) {
 		wg.Go(func() {
 			for i := range 1000 {
 				if i%100 == 0 {
-					time.Sleep(2 * ms) // lets a window expire half used
+					time.Sleep(2 * ms) // lets an open tick end half used
 				}
 				from := g.Layout().MinID(time.Now())
 				id, err := g.Next(t.Context())
@@ -150,7 +150,7 @@ func TestCallPreemptedOnTheHotPathCannotReuseASequenceNumber(t *testing.T) {
 		first := fill(t, g, 2)[1]
 		wall.gate.Store(&gate)
 		preempted := start(t.Context(), g, c)
-		mock.Set(t0) // the same tick, but it takes a new window
+		mock.Set(t0) // the same tick, but it is opened anew
 		assert.Equal(t, first+1, next(t, g))
 		close(gate)
 		assert.Equal(t, result{id: first + 2}, <-preempted)

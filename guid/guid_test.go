@@ -54,7 +54,7 @@ func TestEndedContextGetsNoID(t *testing.T) {
 	})
 }
 
-func TestMockFromCenturiesAheadStillExpiresItsWindow(t *testing.T) {
+func TestMockFromCenturiesAheadStillClosesItsTick(t *testing.T) {
 	mock := mockAt(t0.AddDate(500, 0, 0))
 	g := open(t, 1, mock)
 	mock.Set(t0)

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
+	"math"
 	"math/rand/v2"
 	"time"
 )
@@ -12,15 +12,15 @@ import (
 const (
 	minBackoff     = 10 * time.Millisecond
 	maxBackoff     = 250 * time.Millisecond // short, because each moment of it is taken from the window
+	claimPoll      = 250 * time.Millisecond
 	releaseTimeout = 2 * time.Second
 )
 
 // A keeper keeps an acquired sequencer's reservation ahead of the clock, from its own goroutine.
 type keeper struct {
-	store   Store
-	seq     *sequencer
-	log     *slog.Logger
-	maxWait time.Duration
+	*settings
+	store Store
+	seq   *sequencer
 
 	lease  Lease     // nil while it is lost
 	mark   time.Time // the highest that the store has confirmed for lease
@@ -31,7 +31,6 @@ type keeper struct {
 }
 
 func (k *keeper) start() {
-	k.seq.stats.RenewalFailures = 0 // waits in Acquire are not renewals
 	ctx, cancel := context.WithCancel(context.Background())
 	k.cancel, k.stopped = cancel, make(chan error, 1)
 	go func() {
@@ -46,7 +45,7 @@ func (k *keeper) keep(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case <-k.seq.prompt:
+		case <-k.seq.prompts():
 		case <-systemClock.After(k.window / 3):
 		}
 		rested := systemClock.After(minBackoff)
@@ -55,7 +54,7 @@ func (k *keeper) keep(ctx context.Context) {
 			if err == nil {
 				break
 			}
-			if ctx.Err() == nil && k.report(err) {
+			if ctx.Err() == nil && k.seq.renewalFailed(err) {
 				k.log.Warn("the reservation could not be renewed; retrying", "until", k.mark, "error", err)
 			}
 			if sleep(ctx, nil, backoff/2+rand.N(backoff/2)) != nil {
@@ -90,15 +89,13 @@ func (k *keeper) renew(ctx context.Context) error {
 	if mark.After(k.mark) {
 		k.mark = mark
 	}
-	k.seq.mu.Lock()
-	defer k.seq.mu.Unlock()
 	k.seq.reserve(k.mark)
 	return nil
 }
 
 // extend reserves a window from now, and returns the mark once it is durable.
 func (k *keeper) extend(ctx context.Context, lease Lease) (time.Time, error) {
-	now, err := k.look()
+	now, err := k.seq.look()
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -117,33 +114,9 @@ func (k *keeper) attempt(ctx context.Context) (context.Context, context.CancelFu
 	return context.WithTimeout(ctx, k.window/3)
 }
 
-// look reads the clock as a call would, so that a time which calls refuse never reaches the store.
-func (k *keeper) look() (reading, error) {
-	k.seq.mu.Lock()
-	defer k.seq.mu.Unlock()
-	return k.seq.lookWaiting()
-}
-
-// report records why there is no renewal, and whether that begins an episode.
-func (k *keeper) report(err error) (began bool) {
-	k.seq.mu.Lock()
-	defer k.seq.mu.Unlock()
-	stats := &k.seq.stats
-	if began = stats.RenewalError == nil; began {
-		stats.RenewalFailures++
-	}
-	stats.RenewalError = err
-	return began
-}
-
 // finish stops the sequencer for good, and only then gives back the time that it has not used.
 func (k *keeper) finish() error {
-	s := k.seq
-	s.mu.Lock()
-	s.seal()
-	s.reserved, s.stats.ReservedUntil = -1, time.Time{}
-	last := roundUp(s.layout.start(s.last.tick))
-	s.mu.Unlock()
+	last := k.seq.suspend()
 	if k.lease == nil {
 		return nil
 	}
@@ -162,6 +135,104 @@ func (k *keeper) stop() (err error) {
 		return fmt.Errorf("guid: the generator is closed, but its worker was not released: %w", err)
 	}
 	return nil
+}
+
+// claim gets a lease and puts the sequencer on it.
+func (k *keeper) claim(ctx context.Context) error {
+	var obstacle string
+	var giveUp time.Duration
+	for {
+		asked := realTime()
+		err := k.tryClaim(ctx)
+		retry, ok := errors.AsType[*RetryError](err)
+		if !ok {
+			return err
+		}
+		k.seq.renewalFailed(retry.Err)
+		if retry.Err.Error() != obstacle {
+			obstacle, giveUp = retry.Err.Error(), realTime()+retry.After
+			k.log.Info("waiting for the store", "reason", obstacle, "for", retry.After)
+		} else if errors.Is(err, ErrNoWorker) && asked >= giveUp {
+			return retry.Err
+		}
+		if err := pause(ctx, nil, retry.After, claimPoll); err != nil {
+			return fmt.Errorf("%w while waiting: %w", err, retry.Err)
+		}
+	}
+}
+
+func (k *keeper) tryClaim(ctx context.Context) error {
+	now, err := k.seq.look()
+	if err != nil {
+		return err
+	}
+	attempt, cancel := k.attempt(ctx)
+	lease, err := k.store.Claim(attempt, k.layout, now.wall)
+	cancel()
+	if err != nil {
+		return err
+	}
+	if err = k.adopt(ctx, lease); err == nil {
+		return nil
+	}
+	_, floor, _ := lease.Info()
+	if err := release(lease, floor); err != nil {
+		k.log.Warn("an unused worker could not be released", "error", err)
+	}
+	if errors.Is(err, ErrLeaseLost) {
+		return &RetryError{After: claimPoll, Err: err}
+	}
+	return err
+}
+
+// adopt waits for a new lease's floor and makes its first reservation. Until then the sequencer goes
+// on under the reservation it has, which is still its own even if that lease is lost.
+func (k *keeper) adopt(ctx context.Context, lease Lease) error {
+	worker, floor, window := lease.Info()
+	if err := k.layout.checkWorkers(worker, worker); err != nil {
+		return err
+	}
+	if window <= 0 {
+		return fmt.Errorf("guid: the store's window is %v; it must be positive", window)
+	}
+	if err := k.awaitFloor(ctx, lease); err != nil {
+		return fmt.Errorf("worker %d is reserved until %s: %w", worker, stamp(floor), err)
+	}
+	mark, err := k.extend(ctx, lease)
+	if err != nil {
+		return err
+	}
+	k.lease, k.mark, k.window = lease, mark, window
+	k.seq.adopt(worker, floor, mark)
+	return nil
+}
+
+// awaitFloor waits until the lease's floor has passed, or is near enough for MaxDrift to cover.
+func (k *keeper) awaitFloor(ctx context.Context, lease Lease) error {
+	worker, floor, window := lease.Info()
+	limit := window + min(k.maxWait, math.MaxInt64-window)
+	slack := min(k.maxDrift, window/2) // leaves the first reservation room above the floor
+	p := newPatience(context.Background(), limit, limit, k.layout.Tick)
+	for first := true; ; first = false {
+		now, err := k.seq.look()
+		if err != nil {
+			return err
+		}
+		behind := floor.Sub(now.wall)
+		if behind <= slack {
+			return nil
+		}
+		v := verdict{wait: behind - slack, fault: &RollbackError{Behind: behind}}
+		if err := p.check(v, now); err != nil {
+			return err
+		}
+		if first {
+			k.log.Info("waiting for an earlier holder's reservation to end", "worker", worker, "for", v.wait)
+		}
+		if err := pause(ctx, nil, v.wait, maxPause); err != nil {
+			return err
+		}
+	}
 }
 
 func release(lease Lease, last time.Time) error {

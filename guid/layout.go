@@ -26,6 +26,43 @@ type Parts struct {
 	Worker, Sequence int64
 }
 
+// Standard is the default layout: 1,024 workers, each with 4,096 IDs a millisecond, until 2087.
+func Standard() Layout { return milliseconds(1495875155250, 41, 10, 12) }
+
+// JSSafe fits the 53 bits of a JavaScript number: 32 workers, each with 128 IDs a millisecond.
+func JSSafe() Layout { return milliseconds(1495875155250, 41, 5, 7) }
+
+// Twitter is the layout of Twitter's Snowflake, and the default of bwmarrin/snowflake.
+func Twitter() Layout { return milliseconds(1288834974657, 41, 10, 12) }
+
+// Discord is the layout of Discord's IDs. Their worker and process fields together are the worker.
+func Discord() Layout { return milliseconds(1420070400000, 41, 10, 12) }
+
+// Instagram is the layout of Instagram's media IDs. Their shard is the worker.
+func Instagram() Layout { return milliseconds(1314220021721, 40, 13, 10) }
+
+// Sonyflake is the default layout of sony/sonyflake v1: 65,536 workers, each with 256 IDs in 10 ms.
+func Sonyflake() Layout {
+	l := milliseconds(1409529600000, 39, 16, 8)
+	l.Tick, l.SequenceAboveWorker = 10*time.Millisecond, true
+	return l
+}
+
+// NSQ is the layout of nsqd's message IDs, whose tick is 2^20 nanoseconds. Read them with [ParseHex].
+func NSQ() Layout {
+	return Layout{
+		Epoch: time.Unix(0, 1288834974288<<20).UTC(), Tick: 1 << 20,
+		TimeBits: 41, WorkerBits: 10, SequenceBits: 12,
+	}
+}
+
+func milliseconds(epoch int64, timeBits, workerBits, sequenceBits int) Layout {
+	return Layout{
+		Epoch: time.UnixMilli(epoch).UTC(), Tick: time.Millisecond,
+		TimeBits: timeBits, WorkerBits: workerBits, SequenceBits: sequenceBits,
+	}
+}
+
 // Validate returns an error that wraps [ErrInvalidLayout] if l cannot be used.
 func (l Layout) Validate() error { return l.validate() }
 
@@ -87,7 +124,7 @@ func (l Layout) Decode(id ID) (Parts, error) {
 // Compose is the reverse of [Layout.Decode]. It rounds p.Time down to a tick.
 // It reserves nothing: the result may equal an ID that a generator issues.
 func (l Layout) Compose(p Parts) (ID, error) {
-	if err := l.checkWorker(p.Worker); err != nil {
+	if err := l.checkWorkers(p.Worker, p.Worker); err != nil {
 		return 0, err
 	}
 	if p.Sequence < 0 || p.Sequence >= l.perTick() {
@@ -114,6 +151,25 @@ func (l Layout) MinID(t time.Time) ID {
 	return ID(min(uint64(tick)<<(l.WorkerBits+l.SequenceBits), math.MaxInt64))
 }
 
+// CheckWorkers returns [ErrInvalidWorker] unless the workers first to last, inclusive, are a range
+// that the layout has, or [ErrInvalidLayout]. To check one worker, give it twice.
+func (l Layout) CheckWorkers(first, last int64) error { return l.checkWorkers(first, last) }
+
+func (l *Layout) checkWorkers(first, last int64) error {
+	if err := l.validate(); err != nil {
+		return err
+	}
+	for _, worker := range [...]int64{first, last} {
+		if worker < 0 || worker >= l.workers() {
+			return fmt.Errorf("%w: %d is outside 0..%d", ErrInvalidWorker, worker, l.workers()-1)
+		}
+	}
+	if first > last {
+		return fmt.Errorf("%w: %d..%d is not a range", ErrInvalidWorker, first, last)
+	}
+	return nil
+}
+
 // GroupWorkers divides the worker numbers as evenly as possible among groups, such as regions,
 // and returns the inclusive range of one. Groups count from 0.
 func (l Layout) GroupWorkers(group, groups int64) (first, last int64, err error) {
@@ -133,17 +189,6 @@ func (l Layout) Expires() time.Time {
 		return time.Time{}
 	}
 	return l.start(l.ticks())
-}
-
-// checkWorker validates l, and worker against it.
-func (l *Layout) checkWorker(worker int64) error {
-	if err := l.validate(); err != nil {
-		return err
-	}
-	if worker < 0 || worker >= l.workers() {
-		return fmt.Errorf("%w: %d is outside 0..%d", ErrInvalidWorker, worker, l.workers()-1)
-	}
-	return nil
 }
 
 // checkTick refuses a tick that the time field cannot hold. t is a time in that tick.

@@ -144,3 +144,14 @@ func TestGroupWorkersCoversEveryWorkerOnce(t *testing.T) {
 		require.ErrorIs(t, err, guid.ErrInvalidWorker)
 	}
 }
+
+func TestCheckWorkers(t *testing.T) {
+	l := guid.JSSafe()
+	require.NoError(t, l.CheckWorkers(0, 31))
+	require.NoError(t, l.CheckWorkers(7, 7))
+	for r, cause := range map[[2]int64]string{{-1, 3}: "-1 is outside 0..31", {0, 32}: "32 is outside 0..31", {5, 4}: "5..4 is not a range"} {
+		require.ErrorIs(t, l.CheckWorkers(r[0], r[1]), guid.ErrInvalidWorker)
+		require.ErrorContains(t, l.CheckWorkers(r[0], r[1]), cause)
+	}
+	require.ErrorIs(t, guid.Layout{}.CheckWorkers(0, 0), guid.ErrInvalidLayout)
+}

@@ -31,23 +31,6 @@ func digitValues(digits string) (values [256]byte) {
 	return values
 }
 
-// String returns id in decimal.
-func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
-
-// Base32 returns id as 13 upper-case Crockford characters, which sort as the numbers do.
-func (id ID) Base32() string {
-	var text [base32Len]byte
-	putDigits(text[:], id, base32Digits, 5)
-	return string(text[:])
-}
-
-// Hex returns id as 16 lower-case hexadecimal digits, as NSQ does. They sort as the numbers do.
-func (id ID) Hex() string {
-	var text [hexLen]byte
-	putDigits(text[:], id, hexDigits, 4)
-	return string(text[:])
-}
-
 func putDigits(text []byte, id ID, digits string, width uint) {
 	for i, rest := len(text)-1, uint64(id); i >= 0; i, rest = i-1, rest>>width {
 		text[i] = digits[rest&(1<<width-1)]

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/benbjohnson/clock"
@@ -59,6 +60,72 @@ func (p *patience) check(v verdict, now reading) error {
 		return fmt.Errorf("%w (%w)", stall, v.fault)
 	}
 	return stall
+}
+
+// A waiter is a call in a queue.
+type waiter struct {
+	patience
+	want int64
+	turn chan outcome // has room for all it is ever sent: perhaps the news that it is lookout, then one result
+}
+
+// An outcome is a call's result or, if lookout is set, the news that it is first in the queue.
+type outcome struct {
+	run     run
+	err     error
+	lookout bool
+}
+
+// A queue is a sequencer's waiters, in order of arrival. The first is the lookout: it alone sleeps
+// on the clock. The sequencer's lock guards it.
+type queue struct {
+	waiters []*waiter
+	lookout *waiter // waiters[0], once it has been told so
+}
+
+func (q *queue) empty() bool { return len(q.waiters) == 0 }
+
+func (q *queue) push(w *waiter) {
+	q.waiters = append(q.waiters, w)
+	q.postLookout()
+}
+
+// pop takes out the first waiter. Call postLookout after the last pop.
+func (q *queue) pop() (w *waiter) {
+	w, q.waiters[0], q.waiters = q.waiters[0], nil, q.waiters[1:]
+	return w
+}
+
+// remove takes w out, and reports whether it was still there.
+func (q *queue) remove(w *waiter) bool {
+	i := slices.Index(q.waiters, w)
+	if i >= 0 {
+		q.waiters = slices.Delete(q.waiters, i, i+1)
+		q.postLookout()
+	}
+	return i >= 0
+}
+
+// dismiss answers, and takes out, each waiter for which failure returns an error.
+func (q *queue) dismiss(failure func(*waiter) error) {
+	q.waiters = slices.DeleteFunc(q.waiters, func(w *waiter) bool {
+		err := failure(w)
+		if err != nil {
+			w.turn <- outcome{err: err}
+		}
+		return err != nil
+	})
+	q.postLookout()
+}
+
+// postLookout makes the first waiter the lookout, if it is not already.
+func (q *queue) postLookout() {
+	if q.empty() {
+		q.lookout = nil
+	} else if q.lookout != q.waiters[0] {
+		q.lookout = q.waiters[0]
+		q.lookout.turn <- outcome{lookout: true}
+	}
 }
 
 // pause sleeps towards the end of a wait, for no more than longest. The caller then looks again.

@@ -112,20 +112,27 @@ func TestClockFrozenBehindEndsTheWait(t *testing.T) {
 	})
 }
 
-func TestClockThatKeepsSlippingEndsTheWait(t *testing.T) {
+// Waiters that took turns at the clock would add up their timeouts.
+func TestClockThatKeepsSlippingAnswersTenWaitersWithinOneMaxWait(t *testing.T) {
 	forEach(t, patientCalls, func(t *testing.T, c call) {
 		wall := running()
 		g := open(t, 1, wall)
 		next(t, g)
 		time.Sleep(ms)
 		wall.Step(-500 * ms)
-		waiting := start(t.Context(), g, c)
-		for range 11 {
-			time.Sleep(100 * ms)
-			wall.Step(-100 * ms)
+		var waiting []<-chan result
+		for range 10 {
+			waiting = append(waiting, start(t.Context(), g, c))
 		}
-		require.Len(t, waiting, 1)
-		require.ErrorIs(t, (<-waiting).err, guid.ErrClockRollback)
+		for range 11 {
+			require.Empty(t, waiting[9], "the gap still fits")
+			time.Sleep(95 * ms)
+			wall.Step(-95 * ms)
+		}
+		for _, w := range waiting {
+			require.Len(t, w, 1)
+			require.ErrorIs(t, (<-w).err, guid.ErrClockRollback)
+		}
 	})
 }
 

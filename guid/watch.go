@@ -3,6 +3,8 @@ package guid
 import (
 	"fmt"
 	"time"
+
+	"github.com/benbjohnson/clock"
 )
 
 // A reading is one look at the generator's clock.
@@ -17,8 +19,16 @@ type reading struct {
 	still time.Duration // real time for which the tick is known not to have changed
 }
 
-// A clockWatch remembers enough of earlier readings to notice steps and stalls.
+// A clockWatch reads a sequencer's clock, and remembers enough to notice steps and stalls.
+// The sequencer's lock guards it, so readings reach it in the order they were taken, and a slow
+// goroutine cannot pass for a rollback.
 type clockWatch struct {
+	clock  clock.Clock
+	origin time.Time // monotonic readings count from here
+	layout *Layout
+
+	rollbacks, jumps uint64
+
 	tick   int64 // of the latest reading
 	behind bool  // the clock stepped back and has not yet reached the last tick used
 
@@ -34,46 +44,48 @@ type clockWatch struct {
 	jumpSince time.Duration // monotonic time when it was first seen
 }
 
-func newClockWatch(now reading) clockWatch {
-	return clockWatch{tick: now.tick, stillTick: -1, trustedWall: now.wall, trustedMonotonic: now.monotonic}
+func newClockWatch(c clock.Clock, origin time.Time, l *Layout) clockWatch {
+	w := clockWatch{clock: c, origin: origin, layout: l, stillTick: -1}
+	now := w.read()
+	w.tick, w.trustedWall, w.trustedMonotonic = now.tick, now.wall, now.monotonic
+	return w
 }
 
 // read reads the clock and changes nothing. The monotonic time comes before the wall time, so that
-// preemption between the two can only shorten a window.
-func (s *sequencer) read() reading {
-	now := reading{monotonic: s.clock.Since(s.origin)}
-	now.wall = s.clock.Now().Round(0)
-	now.elapsed = s.layout.elapsed(now.wall)
-	now.tick = s.layout.tickAt(now.elapsed)
+// preemption between the two can only close an open tick early.
+func (w *clockWatch) read() reading {
+	now := reading{monotonic: w.clock.Since(w.origin)}
+	now.wall = w.clock.Now().Round(0)
+	now.elapsed = w.layout.elapsed(now.wall)
+	now.tick = w.layout.tickAt(now.elapsed)
 	return now
 }
 
-// look returns a reading that IDs may be made from. Because mu is held, readings reach the watch
-// in the order they were taken, and a slow goroutine cannot pass for a rollback.
-func (s *sequencer) look() (reading, error) {
-	now, w := s.read(), &s.watch
-	if err := s.checkJump(now); err != nil {
+// look returns a reading that IDs may be made from.
+func (w *clockWatch) look(lastTick int64, t tolerance) (reading, error) {
+	now := w.read()
+	if err := w.checkJump(now, t); err != nil {
 		return now, err
 	}
 	if now.tick < w.tick && !w.behind {
 		w.behind = true
-		s.stats.Rollbacks++
+		w.rollbacks++
 	}
-	if now.tick >= s.last.tick {
+	if now.tick >= lastTick {
 		w.behind = false
 	}
 	if !w.behind {
 		w.trustedWall, w.trustedMonotonic = now.wall, now.monotonic
 	}
 	w.tick = now.tick
-	return now, s.layout.checkTick(now.tick, now.wall)
+	return now, w.layout.checkTick(now.tick, now.wall)
 }
 
 // lookWaiting is look, with the real times that a wait is judged by. They are taken on either side
 // of the look, so that a pause of this goroutine cannot pass for a stall of the clock.
-func (s *sequencer) lookWaiting() (reading, error) {
-	before, w := realTime(), &s.watch
-	now, err := s.look()
+func (w *clockWatch) lookWaiting(lastTick int64, t tolerance) (reading, error) {
+	before := realTime()
+	now, err := w.look(lastTick, t)
 	if now.tick != w.stillTick {
 		w.stillTick, w.stillSince = now.tick, realTime()
 	}
@@ -82,23 +94,23 @@ func (s *sequencer) lookWaiting() (reading, error) {
 }
 
 // checkJump is the guard of WithMaxForwardJump.
-func (s *sequencer) checkJump(now reading) error {
-	if s.jumpLimit == 0 {
+func (w *clockWatch) checkJump(now reading, t tolerance) error {
+	if t.jumpLimit == 0 {
 		return nil
 	}
 	// A second monotonic reading keeps a pause in the middle of read from passing for a step.
-	w, monotonic := &s.watch, s.clock.Since(s.origin)
+	monotonic := w.clock.Since(w.origin)
 	step := now.wall.Sub(w.trustedWall.Add(monotonic - w.trustedMonotonic))
-	if step <= s.jumpLimit {
+	if step <= t.jumpLimit {
 		w.jump = 0
 		return nil
 	}
 	w.jump = min(w.jump, step)
-	if step-w.jump > s.jumpLimit { // a new step, or another on top of it
+	if step-w.jump > t.jumpLimit { // a new step, or another on top of it
 		w.jump, w.jumpSince = step, monotonic
-		s.stats.ForwardJumps++
+		w.jumps++
 	}
-	if left := s.jumpHold - (monotonic - w.jumpSince); left > 0 {
+	if left := t.jumpHold - (monotonic - w.jumpSince); left > 0 {
 		return fmt.Errorf("%w by %v; it will be trusted in %v", ErrClockJump, step, left)
 	}
 	w.jump, w.trustedWall, w.trustedMonotonic = 0, now.wall, now.monotonic

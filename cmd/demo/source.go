@@ -44,11 +44,11 @@ func sourceFlags(flags *flag.FlagSet) *source {
 // use opens a generator, calls f with it, and closes it.
 func (s *source) use(ctx context.Context, log *slog.Logger, f func(*guid.GUID) error) error {
 	l := s.layout.value
-	first, last, err := l.GroupWorkers(0, 1)
+	first, last := int64(0), int64(1)<<l.WorkerBits-1
 	if s.worker != nil {
 		first, last = *s.worker, *s.worker
-		_, err = l.Compose(guid.Parts{Time: l.Epoch, Worker: first})
 	}
+	err := l.CheckWorkers(first, last)
 	if err != nil {
 		return usageError{err}
 	}

@@ -50,7 +50,7 @@ func (s *Store) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.L
 }
 
 func (s *Store) claim(ctx context.Context, l guid.Layout, now time.Time) (*lease, error) {
-	if _, err := l.Compose(guid.Parts{Time: l.Epoch, Worker: s.last}); err != nil {
+	if err := l.CheckWorkers(s.first, s.last); err != nil {
 		return nil, err
 	}
 	if err := prepare(s.dir, l); err != nil {

@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/benbjohnson/clock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
@@ -21,6 +22,14 @@ func newStore(t *testing.T, dir string, first, last int64) *filestore.Store {
 	s, err := filestore.New(dir, first, last)
 	require.NoError(t, err)
 	return s
+}
+
+var t0 = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
+
+func markFile(t *testing.T, dir string) string {
+	text, err := os.ReadFile(filepath.Join(dir, "0.mark"))
+	require.NoError(t, err)
+	return string(text)
 }
 
 func TestConformance(t *testing.T) {
@@ -49,7 +58,7 @@ func TestBadSettingsChangeNothing(t *testing.T) {
 	}
 	_, err = guid.Acquire(t.Context(), newStore(t, dir, 0, 1024))
 	require.ErrorIs(t, err, guid.ErrInvalidWorker)
-	_, err = guid.Acquire(t.Context(), newStore(t, dir, 0, 1), guid.WithClock(mockAt(time.Unix(0, 0))))
+	_, err = guid.Acquire(t.Context(), newStore(t, dir, 0, 1), guid.WithClock(clock.NewMock()))
 	require.ErrorIs(t, err, guid.ErrBeforeEpoch)
 	_, err = guid.Acquire(t.Context(), nil)
 	require.ErrorContains(t, err, "store is nil")
@@ -67,8 +76,11 @@ func TestWorkerThatCannotBeLockedIsSkipped(t *testing.T) {
 	dir := t.TempDir()
 	require.NoError(t, os.Mkdir(filepath.Join(dir, "0.lock"), 0o700))
 	s := newStore(t, dir, 0, 1)
-	assert.EqualValues(t, 1, acquire(t, s, mockAt(t0)).Worker())
-	_, err := guid.Acquire(t.Context(), s)
+	g, err := guid.Acquire(t.Context(), s)
+	require.NoError(t, err)
+	defer func() { require.NoError(t, g.Close()) }()
+	assert.EqualValues(t, 1, g.Worker())
+	_, err = guid.Acquire(t.Context(), s)
 	require.ErrorIs(t, err, guid.ErrNoWorker)
 	require.ErrorContains(t, err, "0.lock")
 }

@@ -76,12 +76,11 @@ func New(c redis.UniversalClient, name string, opts ...Option) (*Store, error) {
 
 // Claim implements [guid.Store].
 func (s *Store) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Lease, error) {
-	first, last, err := l.GroupWorkers(0, 1)
+	first, last := int64(0), int64(1)<<max(l.WorkerBits, 0)-1
 	if s.workers != nil {
 		first, last = s.workers[0], s.workers[1]
-		_, err = l.Compose(guid.Parts{Time: l.Epoch, Worker: last})
 	}
-	if err != nil {
+	if err := l.CheckWorkers(first, last); err != nil {
 		return nil, s.wrap(err)
 	}
 	held := &lease{store: s, layout: l.String(), token: rand.Text()}

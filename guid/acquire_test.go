@@ -1,6 +1,4 @@
-package filestore_test
-
-// These tests are of guid.Acquire. They live here because package guid imports no store.
+package guid_test
 
 import (
 	"bytes"
@@ -20,32 +18,20 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/snowguid/snowguid/guid"
-	"github.com/snowguid/snowguid/internal/stepclock"
+	"github.com/snowguid/snowguid/guid/filestore"
 )
 
-const ms = time.Millisecond
-
-var t0 = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-
-func mockAt(at time.Time) *clock.Mock {
-	mock := clock.NewMock()
-	mock.Set(at)
-	return mock
+func newStore(t *testing.T, dir string, first, last int64) *filestore.Store {
+	s, err := filestore.New(dir, first, last)
+	require.NoError(t, err)
+	return s
 }
-
-func running() *stepclock.Clock { return stepclock.New(clock.New(), time.Until(t0)) }
 
 func acquire(t *testing.T, s guid.Store, c clock.Clock, opts ...guid.Option) *guid.GUID {
 	g, err := guid.Acquire(t.Context(), s, append(opts, guid.WithClock(c))...)
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, g.Close()) })
 	return g
-}
-
-func next(t *testing.T, g *guid.GUID) guid.ID {
-	id, err := g.Next(t.Context())
-	require.NoError(t, err)
-	return id
 }
 
 func markFile(t *testing.T, dir string) string {

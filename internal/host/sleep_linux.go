@@ -1,4 +1,4 @@
-package guid
+package host
 
 import (
 	"errors"
@@ -6,9 +6,9 @@ import (
 	"time"
 )
 
-// sleepPrecisely blocks the thread for d. Go's timers round up to a millisecond on Linux, which
+// Sleep blocks the thread for d. Go's timers round up to a millisecond on Linux, which
 // makes a saturated worker miss ticks.
-func sleepPrecisely(d time.Duration) {
+func Sleep(d time.Duration) {
 	left := syscall.NsecToTimespec(int64(d))
 	for {
 		if err := syscall.Nanosleep(&left, &left); !errors.Is(err, syscall.EINTR) {
