@@ -90,6 +90,7 @@ func TestStopsExactlyAtTheMarkThenHeals(t *testing.T) {
 		require.Error(t, g.Stats().RenewalError)
 
 		require.NoError(t, os.Remove(path))
+		time.Sleep(250 * ms)
 		next(t, g)
 		require.NoError(t, g.Stats().RenewalError)
 		assert.EqualValues(t, 1, g.Stats().RenewalFailures)
@@ -108,6 +109,7 @@ func TestChangeOfWorkerWithinOneTickKeepsTheOrder(t *testing.T) {
 		require.NoError(t, os.Remove(filepath.Join(dir, "1.lock")))
 		time.Sleep(2 * time.Second)
 		require.Zero(t, g.Worker())
+		assert.EqualValues(t, 1, g.Stats().WorkerChanges)
 
 		_, err := g.NextID()
 		require.ErrorIs(t, err, guid.ErrClockStalled, "worker 0 would sort before worker 1 in this tick")

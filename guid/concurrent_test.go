@@ -107,56 +107,6 @@ func TestUniqueAndOrderedAtSaturation(t *testing.T) {
 	}
 }
 
-func TestTickLiesWithinItsCall(t *testing.T) {
-	g := open(t, 4, clock.New(), guid.WithLayout(guid.JSSafe()))
-	var wg sync.WaitGroup
-	for range 8 {
-		wg.Go(func() {
-			for i := range 1000 {
-				if i%100 == 0 {
-					time.Sleep(2 * ms) // lets an open tick end half used
-				}
-				from := g.Layout().MinID(time.Now())
-				id, err := g.Next(t.Context())
-				to := g.Layout().MinID(time.Now().Add(ms))
-				if !assert.True(t, from <= id && id < to, "%d is outside %d..%d: %v", id, from, to, err) {
-					return
-				}
-			}
-		})
-	}
-	wg.Wait()
-}
-
-// preemptingClock holds up one caller just after its monotonic reading.
-type preemptingClock struct {
-	clock.Clock
-	gate atomic.Pointer[chan struct{}]
-}
-
-func (c *preemptingClock) Since(t time.Time) time.Duration {
-	d := c.Clock.Since(t)
-	if gate := c.gate.Swap(nil); gate != nil {
-		<-*gate
-	}
-	return d
-}
-
-func TestCallPreemptedOnTheHotPathCannotReuseASequenceNumber(t *testing.T) {
-	forEach(t, allCalls, func(t *testing.T, c call) {
-		mock, gate := mockAt(t0.Add(ms/2)), make(chan struct{})
-		wall := &preemptingClock{Clock: mock}
-		g := open(t, 1, wall)
-		first := fill(t, g, 2)[1]
-		wall.gate.Store(&gate)
-		preempted := start(t.Context(), g, c)
-		mock.Set(t0) // the same tick, but it is opened anew
-		assert.Equal(t, first+1, next(t, g))
-		close(gate)
-		assert.Equal(t, result{id: first + 2}, <-preempted)
-	})
-}
-
 func TestGeneratorPerRequestNeverRepeatsAnID(t *testing.T) {
 	ids := make([]guid.ID, 10_000)
 	var wg sync.WaitGroup

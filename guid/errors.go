@@ -1,12 +1,15 @@
 package guid
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"time"
 )
 
-// Errors from this package wrap these values with the details. Test for them with [errors.Is].
+// A fault of a clock, a store, a worker, a layout or an ID wraps one of these values with the details.
+// Test for them with [errors.Is]. A bad option is a mistake in the program, and wraps none of them;
+// [Acquire] and [GUID.Close] pass on a store's own errors.
 var (
 	// ErrClockRollback means that the clock reads earlier than a tick already used. See [RollbackError].
 	ErrClockRollback = errors.New("guid: clock is behind")
@@ -44,6 +47,39 @@ func (e *RollbackError) Error() string { return fmt.Sprintf("%v by %v", ErrClock
 
 // Unwrap returns [ErrClockRollback].
 func (e *RollbackError) Unwrap() error { return ErrClockRollback }
+
+// A futureError is ErrFutureID with its details. Clients decide how many are made, and most are
+// never shown, so it puts off the formatting.
+type futureError struct {
+	prev  ID
+	ahead time.Duration
+}
+
+func (e *futureError) Error() string {
+	return fmt.Sprintf("%v: %d is %v ahead of the clock", ErrFutureID, e.prev, e.ahead)
+}
+
+func (e *futureError) Unwrap() error { return ErrFutureID }
+
+// A leaseError is ErrLeaseLost with its cause. It matches all that the cause does, except the end
+// of a context: that was a renewal's, and the caller would take it for its own.
+type leaseError struct {
+	until time.Time // zero once the worker has been given up
+	cause error
+}
+
+func (e *leaseError) Error() string {
+	if e.until.IsZero() {
+		return fmt.Sprintf("%v: no worker is held: %v", ErrLeaseLost, e.cause)
+	}
+	return fmt.Sprintf("%v: reserved until %s: %v", ErrLeaseLost, stamp(e.until), e.cause)
+}
+
+func (e *leaseError) Is(target error) bool {
+	return target == ErrLeaseLost || target != context.DeadlineExceeded && target != context.Canceled && errors.Is(e.cause, target)
+}
+
+func (e *leaseError) As(target any) bool { return errors.As(e.cause, target) }
 
 // stamp writes a time for an error message or a layout's name.
 func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }

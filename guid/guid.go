@@ -1,7 +1,9 @@
 package guid
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -9,10 +11,6 @@ import (
 
 	"github.com/snowguid/snowguid/internal/host"
 )
-
-// afterPause is long because each waiting NextAfter takes the lock when it wakes, and clients decide
-// how many of them there are.
-const afterPause = 100 * time.Millisecond
 
 // GUID is a generator of IDs, safe for concurrent use. Make one with [NewGUID] or [Acquire].
 type GUID struct {
@@ -22,23 +20,30 @@ type GUID struct {
 	maxWait time.Duration
 	done    chan struct{} // closed by Close, to wake waiters
 	closing sync.Once
+	lobby   lobby
 }
 
 // NextID returns a new ID. If the clock has stepped back, it returns a [*RollbackError] at once.
 // If the tick's sequence is used up, it sleeps until the next tick.
 func (g *GUID) NextID() (int64, error) {
-	if r := g.current().take(1); r.count > 0 {
+	r := g.take(1, 0)
+	if r.count > 0 {
 		return int64(r.first), nil
 	}
 	r, err := g.await(context.Background(), 1, 0)
-	return int64(r.first), err
+	return int64(r.first), g.failed(err)
 }
 
 // Next is like [GUID.NextID], but waits out a rollback that fits both MaxWait and ctx's deadline.
-// Once ctx has ended, it returns ctx's error.
+// Once ctx has ended, it returns ctx's error, joined to any fault that [GUID.Ready] reports.
 func (g *GUID) Next(ctx context.Context) (ID, error) {
-	r, err := g.next(ctx, 1)
-	return r.first, err
+	if ctx.Err() == nil {
+		if r := g.take(1, 0); r.count > 0 {
+			return r.first, nil
+		}
+	}
+	r, err := g.await(ctx, 1, g.maxWait)
+	return r.first, g.failed(err)
 }
 
 // Fill is like [GUID.Next] for each element of dst, in increasing order, at a fraction of the cost.
@@ -48,7 +53,7 @@ func (g *GUID) Fill(ctx context.Context, dst []ID) error {
 		r, err := g.next(ctx, int64(len(rest)))
 		if err != nil {
 			clear(dst)
-			return err
+			return g.failed(err)
 		}
 		id, step := r.first, g.seq.step
 		for i := range rest[:r.count] {
@@ -68,61 +73,92 @@ func (g *GUID) Fill(ctx context.Context, dst []ID) error {
 // or ctx's deadline, it returns [ErrFutureID] at once. A forged prev delays no other caller and
 // never moves the generator's time.
 func (g *GUID) NextAfter(ctx context.Context, prev ID) (ID, error) {
-	if err := prev.check(); err != nil {
-		return 0, err
-	}
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	if t := g.current(); t != nil && t.id(t.taken()) > prev {
-		if r := t.take(1); r.count > 0 {
+	if prev >= 0 && ctx.Err() == nil {
+		if r := g.take(1, prev); r.count > 0 {
 			return r.first, nil
 		}
 	}
-	if err := g.checkOpen(); err != nil {
+	id, err := g.awaitAfter(ctx, prev)
+	return id, g.failed(err)
+}
+
+// awaitAfter waits outside the queue, because clients decide how many calls wait here.
+func (g *GUID) awaitAfter(ctx context.Context, prev ID) (ID, error) {
+	if err := cmp.Or(prev.check(), ctx.Err(), g.checkOpen()); err != nil {
 		return 0, err
 	}
 	p := newPatience(ctx, g.maxWait, g.maxWait, g.seq.layout.Tick)
-	for first := true; ; first = false {
-		v, err := g.seq.judgeAfter(prev, &p, first)
+	p.faulted = true // time in the lobby counts
+	if ahead := g.seq.ahead(prev); 0 < ahead && ahead <= min(p.maxGap, p.deadline) {
+		leave, err := g.lobby.enter(ctx, g.done, g.seq.layout.tickOf(prev))
 		if err != nil {
 			return 0, err
 		}
-		if !v.ready() {
-			if err := pause(ctx, g.done, v.wait, afterPause); err != nil {
-				return 0, err
-			}
-			continue
+		defer leave()
+	}
+	for first := true; ; first = false {
+		wait, err := g.seq.judgeAfter(prev, &p, first)
+		if err != nil {
+			return 0, err
 		}
-		// The clock or the worker can change before Next, so its ID is checked too.
-		if id, err := g.Next(ctx); err != nil || id > prev {
-			return id, err
+		if wait == 0 {
+			// The clock or the worker can change meanwhile, so this ID is checked too.
+			if r, err := g.await(ctx, 1, g.maxWait); err != nil || r.first > prev {
+				return r.first, err
+			}
+		} else if err := sleep(ctx, g.done, min(wait, afterPause)); err != nil {
+			return 0, err
 		}
 	}
+}
+
+// Ready returns nil, or the fault that a call would meet now, even one that the call might wait
+// out. A used-up sequence is no fault. Ready issues nothing and never waits.
+func (g *GUID) Ready() error {
+	if err := g.checkOpen(); err != nil {
+		return err
+	}
+	return g.seq.fault(g.maxWait)
+}
+
+// failed counts a call's error, if it has one, and makes sure that it names the cause.
+func (g *GUID) failed(err error) error {
+	if err == nil || g.seq == nil {
+		return err
+	}
+	g.seq.countFailure()
+	switch {
+	case errors.Is(err, context.DeadlineExceeded), errors.Is(err, context.Canceled):
+		if fault := g.Ready(); fault != nil {
+			return fmt.Errorf("%w (%w)", fault, err)
+		}
+	case errors.Is(err, ErrLeaseLost) && !g.open.Load():
+		return ErrClosed
+	}
+	return err
+}
+
+// take is the fast path. It issues up to want IDs larger than prev, or none.
+func (g *GUID) take(want int64, prev ID) run {
+	if !g.open.Load() {
+		return run{}
+	}
+	return g.seq.take(want, prev)
 }
 
 // next issues between 1 and want IDs.
 func (g *GUID) next(ctx context.Context, want int64) (run, error) {
-	if err := ctx.Err(); err != nil {
-		return run{}, err
-	}
-	if r := g.current().take(want); r.count > 0 {
-		return r, nil
+	if ctx.Err() == nil {
+		if r := g.take(want, 0); r.count > 0 {
+			return r, nil
+		}
 	}
 	return g.await(ctx, want, g.maxWait)
 }
 
-// current returns the open tick if it is valid now, or else nil.
-func (g *GUID) current() *openTick {
-	if !g.open.Load() {
-		return nil
-	}
-	return g.seq.current()
-}
-
 // await is the slow path. It issues between 1 and want IDs, and waits out a rollback up to maxGap.
 func (g *GUID) await(ctx context.Context, want int64, maxGap time.Duration) (run, error) {
-	if err := g.checkOpen(); err != nil {
+	if err := cmp.Or(ctx.Err(), g.checkOpen()); err != nil {
 		return run{}, err
 	}
 	w, out := g.seq.arrive(ctx, want, maxGap, g.maxWait)
@@ -131,40 +167,46 @@ func (g *GUID) await(ctx context.Context, want int64, maxGap time.Duration) (run
 	}
 	select {
 	case out = <-w.turn:
+		if !out.lookout {
+			return out.run, out.err
+		}
+		g.keepLookout(ctx, w)
 	case <-ctx.Done():
-		out = g.seq.abandon(w, ctx.Err())
+		g.seq.abandon(w, ctx.Err())
 	case <-g.done:
-		out = g.seq.abandon(w, ErrClosed)
+		g.seq.abandon(w, ErrClosed)
 	}
-	if out.lookout {
-		out = g.keepLookout(ctx, w)
+	if out = <-w.turn; out.lookout {
+		out = <-w.turn
 	}
 	return out.run, out.err
 }
 
-// keepLookout tends the queue, and sleeps with no lock held, until w's own call is settled.
-func (g *GUID) keepLookout(ctx context.Context, w *waiter) outcome {
+// keepLookout tends the queue, and sleeps with no lock held, until w itself has been answered.
+func (g *GUID) keepLookout(ctx context.Context, w *waiter) {
 	for precise := true; ; {
 		wait, waiting := g.seq.tend(w)
 		if !waiting {
-			return <-w.turn
+			return
 		}
 		// A timer would oversleep into the tick after next. Later pauses do use timers: a clock
 		// that one precise sleep did not move is a coarse or a fake one.
-		if precise && 0 < wait && wait <= minPause {
+		if precise && 0 < wait && wait <= minPause && ctx.Err() == nil {
 			precise = false
 			host.Sleep(wait)
 		} else if err := pause(ctx, g.done, wait, maxPause); err != nil {
-			return g.seq.abandon(w, err)
+			g.seq.abandon(w, err)
 		}
 	}
 }
 
 // Stats describes a generator's sequence, including the work of other generators that share it.
-// Apart from Issued, the counters count episodes, not the calls that an episode affects.
+// Apart from Issued and Failures, the counters count episodes, not the calls that an episode affects.
 type Stats struct {
 	// Issued is the number of IDs handed out.
 	Issued uint64
+	// Failures is the number of calls that returned an error.
+	Failures uint64
 	// Rollbacks counts the times the clock was seen to step back, within MaxDrift or not.
 	Rollbacks uint64
 	// ForwardJumps counts steps over the limit of [WithMaxForwardJump].
@@ -173,10 +215,12 @@ type Stats struct {
 	Waits uint64
 	// RenewalFailures counts the times that renewals in the store began to fail.
 	RenewalFailures uint64
+	// WorkerChanges counts the moves to another worker number.
+	WorkerChanges uint64
 	// Lead is how far the last tick used is ahead of the clock, or 0.
 	Lead time.Duration
 	// ReservedUntil is how long the generator can go on without its store. It is zero with
-	// [NewGUID], and after Close.
+	// [NewGUID], while no worker is held, and after Close.
 	ReservedUntil time.Time
 	// RenewalError is why the store cannot be renewed at present, or nil.
 	RenewalError error

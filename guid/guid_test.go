@@ -47,7 +47,7 @@ func TestFillIsZeroedOnError(t *testing.T) {
 func TestEndedContextGetsNoID(t *testing.T) {
 	forEach(t, patientCalls, func(t *testing.T, c call) {
 		g := open(t, 1, mockAt(t0))
-		fill(t, g, 2)
+		openTick(t, g)
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		assert.Equal(t, result{err: context.Canceled}, <-start(ctx, g, c))
@@ -58,7 +58,7 @@ func TestMockFromCenturiesAheadStillClosesItsTick(t *testing.T) {
 	mock := mockAt(t0.AddDate(500, 0, 0))
 	g := open(t, 1, mock)
 	mock.Set(t0)
-	fill(t, g, 2)
+	openTick(t, g)
 	mock.Add(ms)
 	assert.Equal(t, compose(t, g.Layout(), ms, 1, 0), next(t, g))
 }
@@ -105,7 +105,7 @@ func TestBadSettingsAreRefused(t *testing.T) {
 func TestZeroAndClosedGeneratorsReturnErrors(t *testing.T) {
 	forEach(t, allCalls, func(t *testing.T, c call) {
 		closed, zero := open(t, 1, mockAt(t0)), new(guid.GUID)
-		fill(t, closed, 2)
+		openTick(t, closed)
 		require.NoError(t, closed.Close())
 		for _, g := range []*guid.GUID{closed, zero} {
 			id, err := c(g, t.Context())
@@ -134,6 +134,18 @@ func TestSiblingsShareASequence(t *testing.T) {
 	require.NoError(t, second.Close())
 	assert.Equal(t, id+3, next(t, open(t, 7, mock)), "the sequence outlives its handles")
 	assert.Equal(t, id, next(t, open(t, 7, mockAt(t0))), "another clock is another world")
+}
+
+func TestOnlyGeneratorsOnOneClockShareASequence(t *testing.T) {
+	issued := func(c clock.Clock) uint64 {
+		g := open(t, 8, c)
+		next(t, g)
+		return g.Stats().Issued
+	}
+	assert.Equal(t, issued(clock.New())+1, issued(clock.New()))
+	for range 2 {
+		assert.EqualValues(t, 1, issued(&countingClock{Clock: clock.New()}), "a wrapper is a clock of its own")
+	}
 }
 
 func TestOpenSiblingsMustAgree(t *testing.T) {
@@ -199,7 +211,7 @@ func TestMemoryStaysConstantAndNoGoroutineStarts(t *testing.T) {
 	g := open(t, 1, &racingClock{Clock: clock.New(), now: t0})
 	before := heap()
 	for range 100_000 {
-		fill(t, g, 2)
+		fill(t, g, 8)
 	}
 	assert.Less(t, heap()-before, int64(200_000))
 }

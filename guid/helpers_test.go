@@ -5,6 +5,7 @@ import (
 	"encoding/csv"
 	"os"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -16,7 +17,10 @@ import (
 	"github.com/snowguid/snowguid/internal/stepclock"
 )
 
-const ms = time.Millisecond
+const (
+	ms  = time.Millisecond
+	day = 24 * time.Hour
+)
 
 // t0 is where test clocks start: on a tick of every preset but NSQ's.
 var t0 = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
@@ -57,6 +61,30 @@ func fill(t *testing.T, g *guid.GUID, n int) []guid.ID {
 	ids := make([]guid.ID, n)
 	require.NoError(t, g.Fill(t.Context(), ids))
 	return ids
+}
+
+// openTick takes enough IDs, one by one, to open the tick to the hot path. It returns the last.
+func openTick(t *testing.T, g *guid.GUID) (last guid.ID) {
+	for range 8 {
+		last = next(t, g)
+	}
+	return last
+}
+
+// countingClock counts readings of the wall and the monotonic time.
+type countingClock struct {
+	clock.Clock
+	looks, sinces atomic.Int64
+}
+
+func (c *countingClock) Now() time.Time {
+	c.looks.Add(1)
+	return c.Clock.Now()
+}
+
+func (c *countingClock) Since(t time.Time) time.Duration {
+	c.sinces.Add(1)
+	return c.Clock.Since(t)
 }
 
 func compose(t *testing.T, l guid.Layout, at time.Duration, worker, sequence int64) guid.ID {

@@ -1,6 +1,7 @@
 package guid_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -18,6 +19,7 @@ type step struct {
 	tick     time.Duration
 	sequence int64
 	err      error
+	unseen   bool // the call misses a fault that Ready sees
 }
 
 func TestClockHistories(t *testing.T) {
@@ -41,7 +43,7 @@ func TestClockHistories(t *testing.T) {
 			{clock: -hour, err: guid.ErrClockRollback}, {clock: ms, tick: ms},
 		}, stats: guid.Stats{Rollbacks: 2}},
 		"a wall step is seen at the end of the tick": {steps: []step{
-			{skip: 1, sequence: 1}, {clock: ms / 2, jump: -hour, sequence: 2}, {clock: ms, err: guid.ErrClockRollback},
+			{skip: 1, sequence: 1}, {clock: ms / 2, jump: -hour, sequence: 2, unseen: true}, {clock: ms, err: guid.ErrClockRollback},
 		}, stats: guid.Stats{Rollbacks: 1}},
 		"a rollback within MaxDrift goes on from the last tick": {option: drift, steps: []step{
 			{}, {clock: -10 * ms, sequence: 1}, {clock: -10*ms - 1, err: guid.ErrClockRollback},
@@ -56,6 +58,22 @@ func TestClockHistories(t *testing.T) {
 		}},
 		"IDs follow a forward step": {steps: []step{
 			{}, {clock: ms, jump: hour, tick: hour + ms}, {clock: 2 * ms, jump: -hour, err: guid.ErrClockRollback},
+		}, stats: guid.Stats{Rollbacks: 1}},
+		"by default a glitch of 50 days gives no ID, and costs nothing after": {steps: []step{
+			{}, {clock: ms, jump: 50 * day, err: guid.ErrClockJump}, {clock: second, jump: -50 * day, tick: second},
+		}, stats: guid.Stats{ForwardJumps: 1}},
+		"by default the limit is a day, and the hold a minute": {steps: []step{
+			{jump: day, tick: day}, {clock: ms, jump: day + 1, err: guid.ErrClockJump},
+			{clock: time.Minute, err: guid.ErrClockJump}, {clock: time.Minute + ms, tick: 2*day + time.Minute + ms},
+		}, stats: guid.Stats{ForwardJumps: 1}},
+		"a limit of 0 turns the guard off": {option: guid.WithMaxForwardJump(0, hour), steps: []step{
+			{}, {clock: ms, jump: 50 * day, tick: 50*day + ms},
+		}},
+		"a burst uses up the MaxDrift that a rollback needs": {option: drift, steps: []step{
+			{skip: 32, tick: 8 * ms}, {clock: -3 * ms, err: guid.ErrClockRollback},
+		}, stats: guid.Stats{Rollbacks: 1}},
+		"a rollback that stays ahead of the last ID is counted": {steps: []step{
+			{}, {clock: end, err: guid.ErrTimeOverflow}, {clock: ms, tick: ms},
 		}, stats: guid.Stats{Rollbacks: 1}},
 		"a guarded jump changes nothing": {option: guard, steps: []step{
 			{}, {clock: ms, jump: hour, err: guid.ErrClockJump}, {clock: second, err: guid.ErrClockJump},
@@ -92,7 +110,7 @@ func TestClockHistories(t *testing.T) {
 		}, stats: guid.Stats{Rollbacks: 1}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			forEach(t, allCalls, func(t *testing.T, c call) {
+			play := func(t *testing.T, c call, probe bool) {
 				mock := mockAt(t0)
 				wall := stepclock.New(mock, 0)
 				opts := []guid.Option{guid.WithLayout(small())}
@@ -104,6 +122,9 @@ func TestClockHistories(t *testing.T) {
 					mock.Set(t0.Add(s.clock))
 					wall.Step(s.jump)
 					issued += len(fill(t, g, s.skip))
+					if probe && !errors.Is(s.err, guid.ErrClockStalled) && !s.unseen { // a stall takes a wait to show
+						require.ErrorIs(t, g.Ready(), s.err, "Ready, at step %d", i)
+					}
 					id, err := c(g, t.Context())
 					require.ErrorIs(t, err, s.err, "step %d", i)
 					if s.err != nil {
@@ -117,6 +138,10 @@ func TestClockHistories(t *testing.T) {
 				require.EqualValues(t, issued, stats.Issued)
 				require.Equal(t, history.stats.Rollbacks, stats.Rollbacks)
 				require.Equal(t, history.stats.ForwardJumps, stats.ForwardJumps)
+			}
+			forEach(t, allCalls, func(t *testing.T, c call) {
+				play(t, c, false)
+				play(t, c, true)
 			})
 		})
 	}

@@ -12,6 +12,7 @@ import (
 const (
 	minBackoff     = 10 * time.Millisecond
 	maxBackoff     = 250 * time.Millisecond // short, because each moment of it is taken from the window
+	maxInterval    = 10 * time.Second       // so that nearly all of a long window is left when an outage begins
 	claimPoll      = 250 * time.Millisecond
 	releaseTimeout = 2 * time.Second
 )
@@ -22,9 +23,12 @@ type keeper struct {
 	store Store
 	seq   *sequencer
 
-	lease  Lease     // nil while it is lost
-	mark   time.Time // the highest that the store has confirmed for lease
-	window time.Duration
+	lease   Lease // nil while it is lost
+	worker  int64 // of the latest lease
+	window  time.Duration
+	mark    time.Time // the highest that the store has confirmed for lease
+	asked   time.Time // the highest that it may have written
+	failing bool      // a renewal has failed, and none has succeeded since
 
 	cancel  context.CancelFunc
 	stopped chan error // receives the result of the final release
@@ -35,27 +39,33 @@ func (k *keeper) start() {
 	k.cancel, k.stopped = cancel, make(chan error, 1)
 	go func() {
 		k.keep(ctx)
-		k.stopped <- k.finish()
+		k.stopped <- k.giveUp()
 	}()
 }
 
-// keep renews every third of the window, or sooner if a call has run past the mark.
+// interval is the time between renewals, and the most that one may take.
+func (k *keeper) interval() time.Duration { return min(k.window/3, maxInterval) }
+
+// keep renews at each interval, or sooner if a call has run past the mark.
 func (k *keeper) keep(ctx context.Context) {
 	for {
 		select {
 		case <-ctx.Done():
 			return
 		case <-k.seq.prompts():
-		case <-systemClock.After(k.window / 3):
+		case <-systemClock.After(k.interval()):
 		}
 		rested := systemClock.After(minBackoff)
 		for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
 			err := k.renew(ctx)
-			if err == nil {
+			if ctx.Err() != nil {
+				return
+			}
+			if k.report(err); err == nil {
 				break
 			}
-			if ctx.Err() == nil && k.seq.renewalFailed(err) {
-				k.log.Warn("the reservation could not be renewed; retrying", "until", k.mark, "error", err)
+			if _, err := k.seq.look(); err != nil {
+				backoff = minBackoff // the store is not being asked, and calls will need it as soon as the clock is back
 			}
 			if sleep(ctx, nil, backoff/2+rand.N(backoff/2)) != nil {
 				return
@@ -68,34 +78,56 @@ func (k *keeper) keep(ctx context.Context) {
 	}
 }
 
-func (k *keeper) renew(ctx context.Context) error {
-	if k.lease == nil {
-		err := k.claim(ctx)
-		if err == nil {
-			worker, _, _ := k.lease.Info()
-			k.log.Info("claimed a worker again", "worker", worker)
-		}
-		return err
-	}
-	mark, err := k.extend(ctx, k.lease)
-	if errors.Is(err, ErrLeaseLost) {
-		// This frees what the lease holds in this process. Calls go on up to k.mark, so it stays.
-		err = errors.Join(err, release(k.lease, k.mark))
-		k.lease = nil
+// report passes on how a renewal went, and logs the start and the end of each spell of failures.
+func (k *keeper) report(err error) {
+	switch {
+	case k.window == 0: // waits in Acquire are not renewals
+		return
+	case err == nil && k.failing:
+		k.log.Info("the reservation is being renewed again", "worker", k.worker, "until", k.mark)
+	case err != nil && !k.failing:
+		k.log.Warn("the reservation could not be renewed; retrying", "worker", k.worker, "until", k.mark, "error", err)
 	}
 	if err != nil {
+		k.seq.renewalFailed(err, !k.failing)
+	}
+	k.failing = err != nil
+}
+
+// renew extends the lease, or replaces it.
+func (k *keeper) renew(ctx context.Context) error {
+	if k.lease == nil {
+		return k.claim(ctx)
+	}
+	mark, err := k.extend(ctx, k.lease)
+	if mark.After(k.asked) && !errors.Is(err, ErrClockJump) {
+		k.asked = mark
+	}
+	switch {
+	case errors.Is(err, ErrLeaseLost):
+		k.seq.halt() // before the log, which may block
+		k.report(err)
+	case err != nil:
 		return err
+	case k.asked.Sub(mark) > k.window && !k.seq.lastUsed().After(mark):
+		// After a crash such a mark would lock the worker out, and only a release can lower it.
+		k.log.Warn("the clock has come back; giving up the time reserved ahead of it", "worker", k.worker, "until", k.asked)
+	default:
+		if mark.After(k.mark) {
+			k.mark = mark
+		}
+		k.seq.reserve(k.mark)
+		return nil
 	}
-	if mark.After(k.mark) {
-		k.mark = mark
+	if err := k.giveUp(); err != nil {
+		k.log.Warn("the worker could not be released", "worker", k.worker, "error", err)
 	}
-	k.seq.reserve(k.mark)
-	return nil
+	return k.claim(ctx)
 }
 
 // extend reserves a window from now, and returns the mark once it is durable.
 func (k *keeper) extend(ctx context.Context, lease Lease) (time.Time, error) {
-	now, err := k.seq.look()
+	now, err := k.seq.beginRenewal()
 	if err != nil {
 		return time.Time{}, err
 	}
@@ -111,16 +143,17 @@ func (k *keeper) attempt(ctx context.Context) (context.Context, context.CancelFu
 	if k.window == 0 { // still in Acquire, whose caller sets the bound
 		return ctx, func() {}
 	}
-	return context.WithTimeout(ctx, k.window/3)
+	return context.WithTimeout(ctx, k.interval())
 }
 
-// finish stops the sequencer for good, and only then gives back the time that it has not used.
-func (k *keeper) finish() error {
-	last := k.seq.suspend()
-	if k.lease == nil {
+// giveUp stops the sequencer, and only then releases the worker and the time that it has not used.
+func (k *keeper) giveUp() error {
+	k.seq.halt()
+	lease := k.lease
+	if k.lease = nil; lease == nil {
 		return nil
 	}
-	return release(k.lease, last)
+	return release(lease, k.seq.lastUsed())
 }
 
 // stop ends the keeper's goroutine, and waits for its release unless the store hangs.
@@ -139,30 +172,34 @@ func (k *keeper) stop() (err error) {
 
 // claim gets a lease and puts the sequencer on it.
 func (k *keeper) claim(ctx context.Context) error {
-	var obstacle string
-	var giveUp time.Duration
-	for {
+	var full *RetryError // the first answer that every worker is held
+	var fullSince time.Duration
+	for first := true; ; first = false {
 		asked := realTime()
 		err := k.tryClaim(ctx)
 		retry, ok := errors.AsType[*RetryError](err)
 		if !ok {
 			return err
 		}
-		k.seq.renewalFailed(retry.Err)
-		if retry.Err.Error() != obstacle {
-			obstacle, giveUp = retry.Err.Error(), realTime()+retry.After
-			k.log.Info("waiting for the store", "reason", obstacle, "for", retry.After)
-		} else if errors.Is(err, ErrNoWorker) && asked >= giveUp {
-			return retry.Err
+		obstacle := retry.obstacle()
+		if errors.Is(obstacle, ErrNoWorker) {
+			if full == nil {
+				full, fullSince, first = retry, realTime(), true
+			} else if asked-fullSince >= full.After {
+				return obstacle
+			}
+		}
+		if k.report(obstacle); first {
+			k.log.Info("waiting for the store", "reason", obstacle.Error(), "for", retry.After)
 		}
 		if err := pause(ctx, nil, retry.After, claimPoll); err != nil {
-			return fmt.Errorf("%w while waiting: %w", err, retry.Err)
+			return fmt.Errorf("%w while waiting: %w", err, obstacle)
 		}
 	}
 }
 
 func (k *keeper) tryClaim(ctx context.Context) error {
-	now, err := k.seq.look()
+	now, err := k.seq.beginRenewal()
 	if err != nil {
 		return err
 	}
@@ -185,8 +222,7 @@ func (k *keeper) tryClaim(ctx context.Context) error {
 	return err
 }
 
-// adopt waits for a new lease's floor and makes its first reservation. Until then the sequencer goes
-// on under the reservation it has, which is still its own even if that lease is lost.
+// adopt waits for a new lease's floor, makes its first reservation, and puts the sequencer on it.
 func (k *keeper) adopt(ctx context.Context, lease Lease) error {
 	worker, floor, window := lease.Info()
 	if err := k.layout.checkWorkers(worker, worker); err != nil {
@@ -202,8 +238,9 @@ func (k *keeper) adopt(ctx context.Context, lease Lease) error {
 	if err != nil {
 		return err
 	}
-	k.lease, k.mark, k.window = lease, mark, window
+	k.lease, k.worker, k.window, k.mark, k.asked = lease, worker, window, mark, mark
 	k.seq.adopt(worker, floor, mark)
+	k.log.Info("claimed a worker", "worker", worker, "until", mark)
 	return nil
 }
 

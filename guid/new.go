@@ -3,6 +3,7 @@ package guid
 import (
 	"context"
 	"errors"
+	"reflect"
 	"sync"
 
 	"github.com/benbjohnson/clock"
@@ -40,7 +41,7 @@ func Acquire(ctx context.Context, s Store, opts ...Option) (*GUID, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s == nil {
+	if isNil(reflect.ValueOf(s)) {
 		return nil, errors.New("guid: Acquire: the store is nil")
 	}
 	seq := newSequencer(set)

@@ -8,13 +8,15 @@ import (
 	"time"
 
 	"github.com/benbjohnson/clock"
+
+	"github.com/snowguid/snowguid/internal/host"
 )
 
 // Option changes a setting of [NewGUID] or [Acquire].
 type Option func(*settings)
 
 type settings struct {
-	clock   clock.Clock
+	timeSource
 	layout  Layout
 	maxWait time.Duration
 	log     *slog.Logger
@@ -26,9 +28,13 @@ type tolerance struct {
 	maxDrift, jumpLimit, jumpHold time.Duration
 }
 
+const defaultJumpLimit = 24 * time.Hour
+
 var silent = slog.New(slog.DiscardHandler)
 
 // WithClock sets the source of time, such as a clock.Mock in a test. The default is the system clock.
+// Generators on different clocks share nothing, even if both clocks wrap the system's: give those
+// different workers.
 func WithClock(c clock.Clock) Option { return func(s *settings) { s.clock = c } }
 
 // WithLayout sets the layout of the IDs. The default is [Standard].
@@ -44,17 +50,22 @@ func WithMaxDrift(d time.Duration) Option { return func(s *settings) { s.maxDrif
 
 // WithMaxForwardJump distrusts a forward step of the wall clock that is larger than limit: calls
 // return [ErrClockJump] until the clock comes back or the step has lasted for hold.
-// The default, a limit of 0, follows the clock.
+// Time for which the host was suspended is no step. The defaults are 24h and 1m; a limit of 0
+// follows the clock wherever it goes.
 func WithMaxForwardJump(limit, hold time.Duration) Option {
 	return func(s *settings) { s.jumpLimit, s.jumpHold = limit, hold }
 }
 
-// WithLogger receives a store's events: waits, failed renewals and changes of worker.
+// WithLogger receives a store's events: waits, claims, failed renewals and recoveries.
 // The default is silence.
 func WithLogger(l *slog.Logger) Option { return func(s *settings) { s.log = l } }
 
 func newSettings(opts []Option) (*settings, error) {
-	s := &settings{clock: systemClock, layout: Standard(), maxWait: time.Second, log: silent}
+	s := &settings{
+		timeSource: timeSource{clock: systemClock, suspended: host.Suspended},
+		tolerance:  tolerance{jumpLimit: defaultJumpLimit, jumpHold: time.Minute},
+		layout:     Standard(), maxWait: time.Second, log: silent,
+	}
 	for _, opt := range opts {
 		if opt == nil {
 			return nil, errors.New("guid: an option is nil")
@@ -62,10 +73,10 @@ func newSettings(opts []Option) (*settings, error) {
 		opt(s)
 	}
 	switch c := reflect.ValueOf(s.clock); {
-	case !c.IsValid() || c.Kind() == reflect.Pointer && c.IsNil():
+	case isNil(c):
 		return nil, errors.New("guid: WithClock: the clock is nil")
 	case c.Type() == reflect.TypeOf(systemClock):
-		s.clock = systemClock // pointers to an empty struct need not be equal
+		s.clock, s.cycles = systemClock, host.CycleCounter() // pointers to an empty struct need not be equal
 	case !c.Comparable():
 		return nil, fmt.Errorf("guid: WithClock: a %T cannot be compared; pass a pointer to it", s.clock)
 	}
@@ -81,3 +92,6 @@ func newSettings(opts []Option) (*settings, error) {
 	}
 	return s, s.layout.validate()
 }
+
+// isNil reports whether an interface held nothing, or a nil pointer.
+func isNil(v reflect.Value) bool { return !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() }

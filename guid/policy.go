@@ -1,6 +1,9 @@
 package guid
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // A position is a place in a worker's sequence: the first used numbers of tick are gone.
 type position struct {
@@ -9,12 +12,25 @@ type position struct {
 
 // A verdict says where the next ID goes, and what stands in its way.
 type verdict struct {
-	next  position
-	wait  time.Duration // how far the clock must advance first
-	fault error         // the error for a caller who cannot wait; nil for a used-up sequence
+	next   position
+	wait   time.Duration // how far the clock must advance first
+	fault  error         // the error for a caller who cannot wait; nil for a used-up sequence
+	outage time.Duration // if the fault is the store's, how long it has not answered
 }
 
 func (v verdict) ready() bool { return v.wait == 0 && v.fault == nil }
+
+// obstacle returns the error for a caller who has waited for limit, or nil if only load is in its way.
+func (v verdict) obstacle(now reading, limit time.Duration) error {
+	if v.wait == 0 || now.still < limit {
+		return v.fault
+	}
+	stall := fmt.Errorf("%w: it has read %s for %v", ErrClockStalled, stamp(now.wall), now.still.Round(time.Millisecond))
+	if v.fault != nil {
+		return fmt.Errorf("%w (%w)", stall, v.fault)
+	}
+	return stall
+}
 
 // decide is the whole clock policy: issue, wait or fail. It is pure.
 // The verdict's position is never before last, which is why no ID repeats.

@@ -9,71 +9,109 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/benbjohnson/clock"
 )
 
 // A sequencer is the state of one worker's sequence, behind one or more GUID handles.
 // Only the methods in this file touch mu and what it guards. Those named ...Locked need it held.
+//
+// The fields that a quiet call uses come first, because it finds them all out of the cache.
 type sequencer struct {
-	open   atomic.Pointer[openTick] // written under mu; nil whenever the queue is not empty
-	clock  clock.Clock
-	origin time.Time // monotonic readings count from here
-	layout Layout
-	step   ID            // between successive IDs of a tick
-	prompt chan struct{} // asks the keeper, if there is one, to renew now
+	open atomic.Pointer[openTick] // written under mu; nil whenever the queue is not empty
+	mu   sync.Mutex
 
-	mu sync.Mutex
-	tolerance
+	// Constants.
+	timeSource
+	layout   Layout
+	epoch    int64 // in Unix nanoseconds, which may wrap
+	step     ID    // between successive IDs of a tick
+	quietIDs int64 // a tick is opened once it has issued more than this
+	prompt   chan struct{}
+
+	// Under mu.
 	worker      int64    // -1 until one is assigned
 	last        position // never moves back; while a tick is open, that has the current count
+	issued      uint64   // lacks the IDs of the open tick
 	reservation reservation
-	handles     int // open ones
 	queue       queue
 	watch       clockWatch
+	rate        cycleRate
+	handles     int // open ones
+	tolerance
 
-	issued                 uint64 // lacks the IDs of the open tick
-	waits, renewalFailures uint64
+	waits, renewalFailures, workerChanges uint64
+	failures                              atomic.Uint64
 }
 
 // A reservation is how far a store lets a sequencer go.
 type reservation struct {
-	tick  int64     // the highest that may be used; durable before it is set
-	until time.Time // the mark
-	err   error     // why it cannot be renewed at present, or nil
+	tick     int64         // the highest that may be used; durable before it is set
+	until    time.Time     // the mark
+	err      error         // why it cannot be renewed at present, or nil
+	renewing bool          // the store has been asked for more, and has not given it yet
+	asked    time.Duration // realTime when that began
 }
 
 func newSequencer(set *settings) *sequencer {
-	s := &sequencer{clock: set.clock, origin: set.clock.Now(), layout: set.layout, prompt: make(chan struct{}, 1)}
-	s.layout.Epoch = s.layout.start(0)
-	_, shift := s.layout.shifts()
-	s.step = 1 << shift
-	s.tolerance, s.worker, s.last = set.tolerance, -1, position{-1, s.layout.perTick()}
-	s.reservation.tick = s.layout.ticks()
-	s.watch = newClockWatch(s.clock, s.origin, &s.layout)
+	s := &sequencer{timeSource: set.timeSource, layout: set.layout, prompt: make(chan struct{}, 1)}
+	l := &s.layout
+	l.Epoch = l.start(0)
+	_, shift := l.shifts()
+	s.origin, s.epoch, s.step, s.quietIDs = s.clock.Now(), l.Epoch.UnixNano(), 1<<shift, min((l.perTick()+3)/4, 4)
+	s.tolerance, s.worker, s.last = set.tolerance, -1, position{-1, l.perTick()}
+	s.reservation.tick = l.ticks() - 1
+	s.watch = newClockWatch(&s.timeSource, l, s.tolerance)
+	if s.cycles != nil {
+		s.rate.cycles = s.cycles()
+	}
 	return s
 }
 
 // What calls use.
 
-// current returns the open tick if it is valid now, or else nil. It takes no lock.
-func (s *sequencer) current() *openTick {
+// take issues up to want IDs larger than prev, or none if that needs any thought.
+func (s *sequencer) take(want int64, prev ID) run {
 	t := s.open.Load()
 	if t == nil {
-		return nil
+		return s.takeQuiet(want, prev)
 	}
-	if now := s.clock.Since(s.origin); now < t.from || now >= t.until {
-		return nil
+	var cycles uint64
+	if t.span > 0 {
+		cycles = s.cycles()
 	}
-	return t
+	if t.recent(cycles) || t.confirm(cycles, s.clock.Since(s.origin)) {
+		return t.take(want, prev)
+	}
+	return run{}
+}
+
+// takeQuiet is a shortcut to the answer that arrive would give for a tick's first few IDs, when the
+// clock has simply moved on. Such calls run on cold caches, so it touches as little as it can.
+func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
+	elapsed := time.Duration(s.clock.Now().UnixNano() - s.epoch)
+	at := position{tick: int64(elapsed / s.layout.Tick)}
+	if at.tick < s.layout.tickOf(prev) {
+		return run{} // without the lock, which clients could otherwise keep busy
+	}
+	s.mu.Lock()
+	if at.tick == s.last.tick {
+		at.used = s.last.used
+	}
+	if s.open.Load() == nil && s.queue.empty() && s.last.tick <= at.tick && at.tick <= s.reservation.tick && at.used < s.quietIDs &&
+		s.layout.pack(at.tick, s.worker, at.used) > prev && s.watch.glance(elapsed, at.tick) {
+		r = s.grantLocked(at, want)
+	}
+	s.mu.Unlock()
+	return r
 }
 
 // arrive settles a call if that takes no waiting, or else queues it and returns its waiter.
 func (s *sequencer) arrive(ctx context.Context, want int64, maxGap, maxWait time.Duration) (*waiter, outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if r := s.current().take(want); r.count > 0 { // another caller has just opened the tick
-		return nil, outcome{run: r}
+	if t := s.open.Load(); t != nil && t.taken() < t.size && t.covers(s.clock.Since(s.origin)) {
+		if r := t.take(want, 0); r.count > 0 { // another caller has just opened it
+			return nil, outcome{run: r}
+		}
 	}
 	s.sealLocked()
 	now, err := s.watch.look(s.last.tick, s.tolerance)
@@ -111,7 +149,7 @@ func (s *sequencer) tend(lookout *waiter) (wait time.Duration, waiting bool) {
 		return 0, false
 	}
 	var v verdict
-	now, err := s.watch.lookWaiting(s.last.tick, s.tolerance)
+	now, err := s.lookLocked()
 	if err == nil {
 		v, err = s.serveLocked(now)
 	}
@@ -119,63 +157,79 @@ func (s *sequencer) tend(lookout *waiter) (wait time.Duration, waiting bool) {
 	case s.queue.empty():
 		s.openLocked(now)
 	case err != nil:
-		s.queue.dismiss(func(*waiter) error { return err })
-	// Nobody gives up on a used-up sequence while the clock moves, so load alone costs no scan.
-	case v.fault != nil || now.still > s.layout.Tick:
-		s.queue.dismiss(func(w *waiter) error { return w.check(v, now) })
+		s.queue.sweep(now, func(*waiter) error { return err })
+	// Nobody gives up on a used-up sequence while the clock moves, so load alone costs no sweep.
+	case (v.fault != nil || now.still > s.layout.Tick) && s.queue.sweepDue(now):
+		s.queue.sweep(now, func(w *waiter) error { return w.check(v, now) })
 	}
 	return v.wait, s.queue.lookout == lookout
 }
 
-// abandon takes w out of the queue with err, unless it has just been settled.
-func (s *sequencer) abandon(w *waiter, err error) outcome {
+// abandon answers w with err, unless it has just been answered.
+func (s *sequencer) abandon(w *waiter, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.queue.remove(w) {
-		return outcome{err: err}
+	if !w.left {
+		s.queue.answer(w, outcome{err: err})
+		s.queue.postLookout()
 	}
-	out := <-w.turn
-	if out.lookout {
-		out = <-w.turn
-	}
-	return out
 }
 
-// judgeAfter says how long it is until the next ID would exceed prev.
-// It leaves the open tick and the queue alone.
-func (s *sequencer) judgeAfter(prev ID, p *patience, first bool) (verdict, error) {
+// fault returns what stands in the way of the next ID, other than load.
+func (s *sequencer) fault(maxWait time.Duration) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, err := s.lookLocked()
+	if err != nil {
+		return err
+	}
+	v, err := s.judgeLocked(now)
+	if err != nil {
+		return err
+	}
+	return v.obstacle(now, waitLimit(maxWait, s.layout.Tick))
+}
+
+// ahead returns how far prev's tick is ahead of the clock. It takes no lock.
+func (s *sequencer) ahead(prev ID) time.Duration {
+	l := &s.layout
+	return l.start(min(l.tickOf(prev), l.ticks())).Sub(s.clock.Now())
+}
+
+func (s *sequencer) countFailure() { s.failures.Add(1) }
+
+// judgeAfter says how long to sleep before the next ID may exceed prev: 0 if it does now.
+func (s *sequencer) judgeAfter(prev ID, p *patience, first bool) (time.Duration, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	l := &s.layout
-	now, err := s.watch.lookWaiting(s.last.tick, s.tolerance)
+	now, err := s.lookLocked()
 	if err != nil {
-		return verdict{}, err
+		return 0, err
 	}
-	own, err := decide(l, s.maxDrift, s.positionLocked(), now)
+	own, err := s.judgeLocked(now)
+	if err == nil {
+		err = p.check(own, now) // a long rollback here is not the fault of whoever sent prev
+	}
 	if err != nil || l.pack(own.next.tick, s.worker, own.next.used) > prev {
-		return verdict{}, err
-	}
-	if own.fault != nil { // a long rollback here is not the fault of whoever sent prev
-		if err := p.check(own, now); err != nil {
-			return verdict{}, err
-		}
+		return 0, err
 	}
 	tick := min(l.tickOf(prev), l.ticks())
 	if tick < l.ticks() && l.pack(tick, s.worker, 0) <= prev {
 		tick++
 	}
 	if tick == l.ticks() {
-		return verdict{}, fmt.Errorf("%w: the layout ends before it passes %d", ErrFutureID, prev)
+		return 0, fmt.Errorf("%w: the layout ends before it passes %d", ErrFutureID, prev)
 	}
 	v := verdict{wait: l.offset(tick) - now.elapsed}
-	v.fault = fmt.Errorf("%w: %d is %v ahead of the clock", ErrFutureID, prev, v.wait)
+	v.fault = &futureError{prev, v.wait}
 	if err := p.check(v, now); err != nil {
-		return verdict{}, err
+		return 0, err
 	}
 	if first {
 		s.waits++
 	}
-	return v, nil
+	return max(min(v.wait, p.left(now)), minPause), nil
 }
 
 // What handles use.
@@ -199,6 +253,7 @@ func (s *sequencer) join(worker int64, t tolerance) error {
 			s.assignLocked(worker, floor)
 		}
 		s.tolerance = t
+		s.watch.recheck()
 	}
 	s.handles++
 	return nil
@@ -232,6 +287,7 @@ func (s *sequencer) stats() Stats {
 	stats := Stats{
 		Issued:    s.issued + uint64(s.positionLocked().used-s.last.used),
 		Rollbacks: s.watch.rollbacks, ForwardJumps: s.watch.jumps, Waits: s.waits,
+		Failures: s.failures.Load(), WorkerChanges: s.workerChanges,
 		RenewalFailures: s.renewalFailures, ReservedUntil: s.reservation.until, RenewalError: s.reservation.err,
 	}
 	if s.last.tick > 0 {
@@ -249,13 +305,27 @@ func (s *sequencer) prompts() <-chan struct{} { return s.prompt }
 func (s *sequencer) look() (reading, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.watch.lookWaiting(s.last.tick, s.tolerance)
+	return s.lookLocked()
+}
+
+// beginRenewal is look, just before the store is asked. An outage counts from the first such call.
+func (s *sequencer) beginRenewal() (reading, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	now, err := s.lookLocked()
+	if r := &s.reservation; err == nil && !r.renewing {
+		r.renewing, r.asked = true, now.real
+	}
+	return now, err
 }
 
 // adopt moves to a worker, whose ticks may be used if they start after floor and no later than mark.
 func (s *sequencer) adopt(worker int64, floor, mark time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.worker >= 0 && s.worker != worker {
+		s.workerChanges++
+	}
 	s.assignLocked(worker, s.layout.tickAt(s.layout.elapsed(floor)))
 	s.reserveLocked(mark)
 }
@@ -267,24 +337,29 @@ func (s *sequencer) reserve(mark time.Time) {
 	s.reserveLocked(mark)
 }
 
-// renewalFailed records why there is no renewal, and reports whether that begins an episode.
-func (s *sequencer) renewalFailed(err error) (began bool) {
+// renewalFailed records why there is no renewal, and whether that begins an episode.
+func (s *sequencer) renewalFailed(err error, began bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if began = s.reservation.err == nil && s.worker >= 0; began { // waits in Acquire are not renewals
+	s.reservation.err = err
+	if began {
 		s.renewalFailures++
 	}
-	s.reservation.err = err
-	return began
 }
 
-// suspend gives up the reservation, and returns a time that covers every tick used.
-func (s *sequencer) suspend() time.Time {
+// lastUsed returns a time that covers every tick used so far.
+func (s *sequencer) lastUsed() time.Time {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return roundUp(s.layout.start(s.last.tick))
+}
+
+// halt gives up the reservation, so that lastUsed is final until the next adopt.
+func (s *sequencer) halt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sealLocked()
 	s.reservation.tick, s.reservation.until = -1, time.Time{}
-	return roundUp(s.layout.start(s.last.tick))
 }
 
 // The steps that those are made of.
@@ -300,7 +375,18 @@ func (s *sequencer) assignLocked(worker, floor int64) {
 }
 
 func (s *sequencer) reserveLocked(mark time.Time) {
-	s.reservation = reservation{tick: s.layout.tickAt(s.layout.elapsed(mark)), until: mark}
+	l := &s.layout
+	s.reservation = reservation{tick: min(l.tickAt(l.elapsed(mark)), l.ticks()-1), until: mark}
+}
+
+// lookLocked reads the clock for anything but a call's first attempt. Like judgeLocked, it seals the
+// open tick on a fault, so that every call meets a fault that anyone has seen.
+func (s *sequencer) lookLocked() (reading, error) {
+	now, err := s.watch.lookWaiting(s.last.tick, s.tolerance)
+	if err != nil {
+		s.sealLocked()
+	}
+	return now, err
 }
 
 // positionLocked returns last, brought up to date with the open tick.
@@ -329,20 +415,26 @@ func (s *sequencer) serveLocked(now reading) (verdict, error) {
 			s.queue.postLookout()
 			return v, err
 		}
-		w := s.queue.pop()
-		w.turn <- outcome{run: s.grantLocked(v.next, w.want)}
+		w := s.queue.first()
+		s.queue.answer(w, outcome{run: s.grantLocked(v.next, w.want)})
 	}
 }
 
 // judgeLocked is the policy's verdict on the next ID, with the store's limit added.
 func (s *sequencer) judgeLocked(now reading) (verdict, error) {
 	v, err := decide(&s.layout, s.maxDrift, s.positionLocked(), now)
-	if r := &s.reservation; err == nil && v.ready() && v.next.tick > r.tick {
-		v.fault = fmt.Errorf("%w: reserved until %s: %w", ErrLeaseLost, stamp(r.until), cmp.Or(r.err, errNoAnswer))
+	if r := &s.reservation; err == nil && v.fault == nil && v.next.tick > r.tick {
+		v.wait, v.fault = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}
+		if r.renewing {
+			v.outage = realTime() - r.asked
+		}
 		select {
 		case s.prompt <- struct{}{}:
 		default:
 		}
+	}
+	if v.fault != nil {
+		s.sealLocked()
 	}
 	return v, err
 }
@@ -358,10 +450,10 @@ func (s *sequencer) grantLocked(at position, want int64) run {
 }
 
 // openLocked opens the rest of the tick just granted to the hot path, until the clock's own tick ends.
-// It waits for a tick's second ID, so that light traffic allocates nothing.
+// It waits until the tick is busy, so that light traffic allocates nothing.
 func (s *sequencer) openLocked(now reading) {
 	stuck := now.monotonic == math.MinInt64 // a mock that was made centuries ahead
-	if s.last.used < 2 || s.last.used == s.layout.perTick() || stuck {
+	if s.last.used <= s.quietIDs || s.last.used == s.layout.perTick() || stuck {
 		return
 	}
 	t := &openTick{
@@ -370,6 +462,10 @@ func (s *sequencer) openLocked(now reading) {
 		base:  s.layout.pack(s.last.tick, s.worker, 0),
 		step:  s.step,
 		size:  s.layout.perTick(),
+	}
+	if s.cycles != nil && now.physical {
+		t.span = s.rate.learn(now.cycles, now.monotonic, s.cycles())
+		t.confirmed.Store(now.cycles - t.span) // just too old
 	}
 	t.used.Store(s.last.used)
 	s.open.Store(t)

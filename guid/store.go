@@ -1,7 +1,9 @@
 package guid
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -36,15 +38,21 @@ type Lease interface {
 }
 
 // RetryError is a store's answer that a claim may succeed later. [Acquire] logs Err and asks again.
-// If Err is [ErrNoWorker], Acquire gives up once the first such answer's After has passed.
+// If Err matches [ErrNoWorker], Acquire gives up once the first such answer's After has passed.
 type RetryError struct {
 	// After is the longest that the obstacle should last.
 	After time.Duration
-	// Err is the obstacle.
+	// Err is the obstacle. It may be nil.
 	Err error
 }
 
-func (e *RetryError) Error() string { return fmt.Sprintf("%v; try again in %v", e.Err, e.After) }
+func (e *RetryError) Error() string {
+	return fmt.Sprintf("%v; try again in %v", e.obstacle(), e.After)
+}
+
+func (e *RetryError) obstacle() error { return cmp.Or(e.Err, errNotReady) }
+
+var errNotReady = errors.New("guid: the store is not ready")
 
 // Unwrap returns Err.
 func (e *RetryError) Unwrap() error { return e.Err }

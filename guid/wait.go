@@ -2,9 +2,9 @@ package guid
 
 import (
 	"context"
-	"fmt"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/benbjohnson/clock"
@@ -20,8 +20,9 @@ var (
 func realTime() time.Duration { return systemClock.Since(processStart) }
 
 const (
-	minPause = time.Millisecond     // so that a clock frozen just short of a tick causes no spinning
-	maxPause = 5 * time.Millisecond // so that a clock that steps during a wait is soon noticed
+	minPause   = time.Millisecond     // so that a clock frozen just short of a tick causes no spinning
+	maxPause   = 5 * time.Millisecond // so that a clock that steps during a wait is soon noticed
+	afterPause = time.Second          // the same for NextAfter, which has a sleeper for each tick awaited
 )
 
 // patience bounds one call's wait.
@@ -33,8 +34,11 @@ type patience struct {
 	faulted  bool
 }
 
+// waitLimit is MaxWait, but long enough to see a sound clock move.
+func waitLimit(maxWait, tick time.Duration) time.Duration { return max(maxWait, 2*tick) }
+
 func newPatience(ctx context.Context, maxGap, maxWait, tick time.Duration) patience {
-	p := patience{maxGap: maxGap, limit: max(maxWait, 2*tick), began: realTime(), deadline: math.MaxInt64}
+	p := patience{maxGap: maxGap, limit: waitLimit(maxWait, tick), began: realTime(), deadline: math.MaxInt64}
 	if deadline, ok := ctx.Deadline(); ok {
 		p.deadline = systemClock.Until(deadline)
 	}
@@ -48,25 +52,23 @@ func (p *patience) check(v verdict, now reading) error {
 		p.faulted, p.began, p.deadline, waited = true, p.began+waited, p.deadline-waited, 0
 	}
 	switch {
-	case v.fault != nil && v.wait > 0 && v.wait > min(p.maxGap, p.deadline-waited):
+	case v.fault != nil && v.wait > 0 && v.wait > min(p.maxGap, p.deadline-waited), v.outage >= p.limit:
 		return v.fault
 	case waited < p.limit:
 		return nil
-	case v.wait == 0 || now.still < p.limit:
-		return v.fault
 	}
-	stall := fmt.Errorf("%w: it has read %s for %v", ErrClockStalled, stamp(now.wall), now.still.Round(time.Millisecond))
-	if v.fault != nil {
-		return fmt.Errorf("%w (%w)", stall, v.fault)
-	}
-	return stall
+	return v.obstacle(now, p.limit)
 }
+
+// left returns how much longer the call may wait for a fault.
+func (p *patience) left(now reading) time.Duration { return p.limit - max(now.real-p.began, 0) }
 
 // A waiter is a call in a queue.
 type waiter struct {
 	patience
 	want int64
 	turn chan outcome // has room for all it is ever sent: perhaps the news that it is lookout, then one result
+	left bool         // it has been answered or has given up, though its place may remain
 }
 
 // An outcome is a call's result or, if lookout is set, the news that it is first in the queue.
@@ -79,42 +81,47 @@ type outcome struct {
 // A queue is a sequencer's waiters, in order of arrival. The first is the lookout: it alone sleeps
 // on the clock. The sequencer's lock guards it.
 type queue struct {
-	waiters []*waiter
-	lookout *waiter // waiters[0], once it has been told so
+	waiters   []*waiter     // the first has not left
+	lookout   *waiter       // waiters[0], once it has been told so
+	lastSweep time.Duration // realTime
 }
 
 func (q *queue) empty() bool { return len(q.waiters) == 0 }
+
+func (q *queue) first() *waiter { return q.waiters[0] }
 
 func (q *queue) push(w *waiter) {
 	q.waiters = append(q.waiters, w)
 	q.postLookout()
 }
 
-// pop takes out the first waiter. Call postLookout after the last pop.
-func (q *queue) pop() (w *waiter) {
-	w, q.waiters[0], q.waiters = q.waiters[0], nil, q.waiters[1:]
-	return w
-}
-
-// remove takes w out, and reports whether it was still there.
-func (q *queue) remove(w *waiter) bool {
-	i := slices.Index(q.waiters, w)
-	if i >= 0 {
-		q.waiters = slices.Delete(q.waiters, i, i+1)
-		q.postLookout()
+// answer ends w's wait, in constant time: a place in the middle stays until it comes first or is
+// swept. Call postLookout after the last answer.
+func (q *queue) answer(w *waiter, out outcome) {
+	w.left = true
+	w.turn <- out
+	for !q.empty() && q.first().left {
+		q.waiters[0], q.waiters = nil, q.waiters[1:]
 	}
-	return i >= 0
 }
 
-// dismiss answers, and takes out, each waiter for which failure returns an error.
-func (q *queue) dismiss(failure func(*waiter) error) {
-	q.waiters = slices.DeleteFunc(q.waiters, func(w *waiter) bool {
-		err := failure(w)
-		if err != nil {
-			w.turn <- outcome{err: err}
+// sweepDue paces sweeps by their cost, so that a long queue cannot keep the lock busy.
+func (q *queue) sweepDue(now reading) bool {
+	const perWaiter = 500 * time.Nanosecond
+	return (now.real - q.lastSweep).Abs() >= time.Duration(len(q.waiters))*perWaiter
+}
+
+// sweep answers each waiter for which failure returns an error.
+func (q *queue) sweep(now reading, failure func(*waiter) error) {
+	for _, w := range q.waiters {
+		if w == nil || w.left {
+			continue
 		}
-		return err != nil
-	})
+		if err := failure(w); err != nil {
+			q.answer(w, outcome{err: err})
+		}
+	}
+	q.waiters, q.lastSweep = slices.DeleteFunc(q.waiters, func(w *waiter) bool { return w.left }), now.real
 	q.postLookout()
 }
 
@@ -122,10 +129,55 @@ func (q *queue) dismiss(failure func(*waiter) error) {
 func (q *queue) postLookout() {
 	if q.empty() {
 		q.lookout = nil
-	} else if q.lookout != q.waiters[0] {
-		q.lookout = q.waiters[0]
+	} else if q.lookout != q.first() {
+		q.lookout = q.first()
 		q.lookout.turn <- outcome{lookout: true}
 	}
+}
+
+// A lobby is where calls wait for an ID from the future. Of those for one tick it admits one at a
+// time, so that however many there are, they neither crowd the sequencer's lock nor all wake at once.
+type lobby struct {
+	mu    sync.Mutex
+	lines map[int64]*line
+}
+
+type line struct {
+	turn  chan struct{} // full while a call is admitted
+	calls int
+}
+
+// enter waits for the caller's turn, which lasts until it calls leave.
+func (l *lobby) enter(ctx context.Context, closed <-chan struct{}, tick int64) (leave func(), err error) {
+	turn := l.count(tick, 1)
+	select {
+	case turn <- struct{}{}:
+		return func() { <-turn; l.count(tick, -1) }, nil
+	case <-ctx.Done():
+		err = ctx.Err()
+	case <-closed:
+		err = ErrClosed
+	}
+	l.count(tick, -1)
+	return nil, err
+}
+
+// count adds to the calls in a tick's line, which exists only while there are some.
+func (l *lobby) count(tick int64, calls int) (turn chan struct{}) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.lines == nil {
+		l.lines = map[int64]*line{}
+	}
+	in := l.lines[tick]
+	if in == nil {
+		in = &line{turn: make(chan struct{}, 1)}
+		l.lines[tick] = in
+	}
+	if in.calls += calls; in.calls == 0 {
+		delete(l.lines, tick)
+	}
+	return in.turn
 }
 
 // pause sleeps towards the end of a wait, for no more than longest. The caller then looks again.

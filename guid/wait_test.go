@@ -3,8 +3,8 @@ package guid_test
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"slices"
-	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -34,7 +34,7 @@ func TestShortRollbackIsWaitedOut(t *testing.T) {
 
 		assert.Equal(t, result{id: before + 1}, <-waiting)
 		assert.Equal(t, time.Second, time.Since(began))
-		assert.Equal(t, guid.Stats{Issued: 2, Rollbacks: 1, Waits: 1}, g.Stats())
+		assert.Equal(t, guid.Stats{Issued: 2, Failures: 1, Rollbacks: 1, Waits: 1}, g.Stats())
 	})
 }
 
@@ -61,24 +61,13 @@ func TestWaitThatCannotFitFailsAtOnce(t *testing.T) {
 				_, err = c(g, ctx)
 				require.ErrorIs(t, err, guid.ErrClockRollback)
 				assert.Zero(t, time.Since(began))
-				assert.Equal(t, guid.Stats{Issued: 1, Rollbacks: 1, Lead: 100 * ms}, g.Stats())
+				assert.Equal(t, guid.Stats{Issued: 1, Failures: 2, Rollbacks: 1, Lead: 100 * ms}, g.Stats())
 
 				mock.Set(t0)
 				assert.Equal(t, before+1, next(t, g))
 			})
 		})
 	}
-}
-
-// countingClock counts looks at the wall clock.
-type countingClock struct {
-	clock.Clock
-	looks atomic.Int64
-}
-
-func (c *countingClock) Now() time.Time {
-	c.looks.Add(1)
-	return c.Clock.Now()
 }
 
 func TestFrozenClockStallsAllWaitersAfterOneMaxWaitWithoutSpinning(t *testing.T) {
@@ -95,7 +84,7 @@ func TestFrozenClockStallsAllWaitersAfterOneMaxWaitWithoutSpinning(t *testing.T)
 			require.ErrorIs(t, (<-w).err, guid.ErrClockStalled)
 		}
 		assert.Equal(t, time.Second, time.Since(began))
-		assert.Less(t, frozen.looks.Load(), int64(1200), "one sleeper, once a millisecond")
+		assert.Less(t, frozen.looks.Load(), int64(1000+5*len(waiting)), "one sleeper, once a millisecond")
 		assert.EqualValues(t, 1, g.Stats().Waits)
 	})
 }
@@ -176,6 +165,34 @@ func TestWaitersLeaveWithoutStrandingTheRest(t *testing.T) {
 		}
 		mock.Add(ms)
 		assert.Equal(t, result{id: compose(t, small(), ms, 1, 0)}, <-stays)
+	})
+}
+
+func TestWaitersLeaveInAnyOrder(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		mock := mockAt(t0)
+		g := open(t, 1, mock)
+		last := next(t, g)
+		mock.Add(-100 * ms)
+		cancels, waiting := make([]context.CancelFunc, 300), make([]<-chan result, 300)
+		for i := range waiting {
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			cancels[i], waiting[i] = cancel, start(ctx, g, (*guid.GUID).Next)
+		}
+		for n, i := range rand.New(rand.NewPCG(1, 2)).Perm(300)[:250] {
+			cancels[i]()
+			require.ErrorIs(t, (<-waiting[i]).err, context.Canceled)
+			waiting[i] = nil
+			time.Sleep(time.Duration(n%2) * ms)
+		}
+		mock.Set(t0)
+		for _, w := range waiting {
+			if w != nil {
+				last++
+				require.Equal(t, result{id: last}, <-w, "those that stay are served in order, and no ID is lost")
+			}
+		}
 	})
 }
 
@@ -272,13 +289,59 @@ func TestNextAfterDelaysNobodyElse(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancelled, closed := start(ctx, g, callAfter(prev)), start(t.Context(), g, callAfter(prev))
 		assert.Equal(t, compose(t, g.Layout(), 0, 1, 0), next(t, g))
-		time.Sleep(800 * ms)
-		assert.Less(t, wall.looks.Load(), int64(30), "waiters seldom take the lock")
+		looks := wall.looks.Load()
+		time.Sleep(899 * ms)
+		assert.Equal(t, looks, wall.looks.Load(), "waiters sleep until their time, and take no lock")
 		cancel()
 		assert.Equal(t, result{err: context.Canceled}, <-cancelled)
 		require.NoError(t, g.Close())
 		assert.Equal(t, result{err: guid.ErrClosed}, <-closed)
 	})
+}
+
+func TestCrowdBehindAFutureIDTakesTurnsWithOtherCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall := running()
+		g := open(t, 1, wall, guid.WithLayout(small()))
+		prev := compose(t, small(), 900*ms, 0, 0)
+		var crowd []<-chan result
+		for range 1000 {
+			crowd = append(crowd, start(t.Context(), g, callAfter(prev)))
+		}
+		ctx, cancel := context.WithTimeout(t.Context(), 100*ms)
+		defer cancel()
+		_, err := g.NextAfter(ctx, prev)
+		require.ErrorIs(t, err, guid.ErrFutureID, "one that cannot wait does not join them")
+
+		time.Sleep(910 * ms)
+		assert.Less(t, next(t, g), compose(t, small(), 912*ms, 0, 0), "the crowd needs 250 ticks")
+		for _, w := range crowd {
+			r := <-w
+			require.NoError(t, r.err)
+			require.Greater(t, r.id, prev)
+			prev = r.id
+		}
+	})
+}
+
+func TestCrowdBehindOneIDDoesNotAddUpItsTimeouts(t *testing.T) {
+	for name, ahead := range map[string]time.Duration{"the ID is ahead": 200 * ms, "the clock is behind": 0} {
+		synctest.Test(t, func(t *testing.T) {
+			mock := mockAt(t0)
+			g := open(t, 1, mock)
+			next(t, g)
+			mock.Add(ahead - 200*ms)
+			began := time.Now()
+			var crowd []<-chan result
+			for range 10 {
+				crowd = append(crowd, start(t.Context(), g, callAfter(compose(t, g.Layout(), ahead, 0, 0))))
+			}
+			for _, w := range crowd {
+				require.ErrorIs(t, (<-w).err, guid.ErrClockStalled, name)
+			}
+			assert.Equal(t, time.Second, time.Since(began), name)
+		})
+	}
 }
 
 func TestNextAfterRefusesWhatItCannotPass(t *testing.T) {

@@ -1,18 +1,29 @@
 package guid
 
 import (
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/benbjohnson/clock"
 )
 
+// A timeSource is a generator's clock, with what the host adds to it. It never changes.
+type timeSource struct {
+	clock     clock.Clock
+	origin    time.Time            // monotonic readings count from here
+	cycles    func() uint64        // the cycle counter; nil unless it is steady and the clock is the system's
+	suspended func() time.Duration // how long the host has slept
+}
+
 // A reading is one look at the generator's clock.
 type reading struct {
-	monotonic time.Duration // since the sequencer's origin
+	cycles    uint64        // the cycle counter, if there is one
+	monotonic time.Duration // since the source's origin
 	wall      time.Time
 	elapsed   time.Duration // wall, since the epoch
 	tick      int64
+	physical  bool // the host's own time, in step with its counter: not a synctest bubble's, say
 
 	// For waits only: look leaves these at 0.
 	real  time.Duration // realTime just before the look
@@ -20,65 +31,95 @@ type reading struct {
 }
 
 // A clockWatch reads a sequencer's clock, and remembers enough to notice steps and stalls.
-// The sequencer's lock guards it, so readings reach it in the order they were taken, and a slow
-// goroutine cannot pass for a rollback.
+// The sequencer's lock guards it, so its readings are in order, and a slow goroutine cannot pass for
+// a rollback.
 type clockWatch struct {
-	clock  clock.Clock
-	origin time.Time // monotonic readings count from here
-	layout *Layout
+	tick int64 // of the latest reading
 
-	rollbacks, jumps uint64
+	// A step that is over the limit moves the wall clock by more than the limit. So the guard has
+	// nothing to check for calmFor after calmFrom, which is the checkpoint as time since the epoch.
+	calmFrom, calmFor time.Duration
 
-	tick   int64 // of the latest reading
-	behind bool  // the clock stepped back and has not yet reached the last tick used
+	// A forward step is measured from the checkpoint: a recent reading that was not refused, behind
+	// or outside the layout. So neither the end of a rollback nor the first setting of a clock is a jump.
+	checkpoint       time.Time
+	checkpointUptime time.Duration
+
+	behind    bool          // the clock stepped back and has not yet reached the last tick used
+	jump      time.Duration // size of the step being refused, or 0
+	jumpSince time.Duration // uptime when it was first seen
 
 	stillTick  int64         // of the latest reading by a waiter
 	stillSince time.Duration // realTime just after a waiter first read it
 
-	// A forward step is measured from here: the latest reading that was neither refused nor behind.
-	// So the end of a rollback does not count as a jump.
-	trustedWall      time.Time
-	trustedMonotonic time.Duration
+	rollbacks, jumps uint64
 
-	jump      time.Duration // size of the step being refused, or 0
-	jumpSince time.Duration // monotonic time when it was first seen
+	*timeSource
+	layout *Layout
 }
 
-func newClockWatch(c clock.Clock, origin time.Time, l *Layout) clockWatch {
-	w := clockWatch{clock: c, origin: origin, layout: l, stillTick: -1}
-	now := w.read()
-	w.tick, w.trustedWall, w.trustedMonotonic = now.tick, now.wall, now.monotonic
+func newClockWatch(source *timeSource, l *Layout, t tolerance) clockWatch {
+	w := clockWatch{timeSource: source, layout: l, tick: -1, stillTick: -1}
+	_, _ = w.look(-1, t) // sets the checkpoint; calls will meet any fault themselves
 	return w
 }
 
-// read reads the clock and changes nothing. The monotonic time comes before the wall time, so that
-// preemption between the two can only close an open tick early.
-func (w *clockWatch) read() reading {
-	now := reading{monotonic: w.clock.Since(w.origin)}
-	now.wall = w.clock.Now().Round(0)
+// read reads the clock and changes nothing. Each source is read before the one that it stands in
+// for, so that preemption between them can only close an open tick early.
+func (w *clockWatch) read() (now reading) {
+	if w.cycles != nil {
+		now.cycles = w.cycles()
+	}
+	now.monotonic = w.clock.Since(w.origin)
+	wall := w.clock.Now()
+	now.wall = wall.Round(0)
+	now.physical = wall != now.wall //nolint:staticcheck // only == shows a monotonic part
 	now.elapsed = w.layout.elapsed(now.wall)
 	now.tick = w.layout.tickAt(now.elapsed)
 	return now
 }
 
+func (w *clockWatch) calm(elapsed time.Duration) bool {
+	return uint64(elapsed-w.calmFrom) < uint64(w.calmFor)
+}
+
+// glance is look, for a reading that shows a clock which has simply moved on. For any other reading,
+// such as one that is stale, it changes nothing and is false.
+func (w *clockWatch) glance(elapsed time.Duration, tick int64) bool {
+	if !w.calm(elapsed) || tick < w.tick {
+		return false
+	}
+	w.tick = tick
+	return true
+}
+
 // look returns a reading that IDs may be made from.
 func (w *clockWatch) look(lastTick int64, t tolerance) (reading, error) {
 	now := w.read()
-	if err := w.checkJump(now, t); err != nil {
+	invalid := w.layout.checkTick(now.tick, now.wall)
+	if w.glance(now.elapsed, now.tick) {
+		return now, invalid
+	}
+	w.calmFor = 0
+	var suspended time.Duration
+	if now.physical {
+		suspended = w.suspended()
+	}
+	// A second monotonic reading keeps a pause in the middle of read from passing for a step.
+	if err := w.checkJump(now.wall, w.clock.Since(w.origin)+suspended, t); err != nil {
 		return now, err
 	}
 	if now.tick < w.tick && !w.behind {
 		w.behind = true
 		w.rollbacks++
 	}
-	if now.tick >= lastTick {
-		w.behind = false
+	w.tick, w.behind = now.tick, w.behind && now.tick < lastTick
+	if !w.behind && invalid == nil {
+		w.checkpoint, w.checkpointUptime = now.wall, now.monotonic+suspended
+		// Steps within one calm spell add up, so it is a small part of the limit.
+		w.calmFrom, w.calmFor = now.elapsed, min(cmp.Or(t.jumpLimit, defaultJumpLimit), defaultJumpLimit)/16
 	}
-	if !w.behind {
-		w.trustedWall, w.trustedMonotonic = now.wall, now.monotonic
-	}
-	w.tick = now.tick
-	return now, w.layout.checkTick(now.tick, now.wall)
+	return now, invalid
 }
 
 // lookWaiting is look, with the real times that a wait is judged by. They are taken on either side
@@ -93,26 +134,24 @@ func (w *clockWatch) lookWaiting(lastTick int64, t tolerance) (reading, error) {
 	return now, err
 }
 
-// checkJump is the guard of WithMaxForwardJump.
-func (w *clockWatch) checkJump(now reading, t tolerance) error {
-	if t.jumpLimit == 0 {
-		return nil
-	}
-	// A second monotonic reading keeps a pause in the middle of read from passing for a step.
-	monotonic := w.clock.Since(w.origin)
-	step := now.wall.Sub(w.trustedWall.Add(monotonic - w.trustedMonotonic))
-	if step <= t.jumpLimit {
+// recheck makes the next look a full one, as a new tolerance needs.
+func (w *clockWatch) recheck() { w.calmFor = 0 }
+
+// checkJump is the guard of WithMaxForwardJump. Uptime is monotonic time with suspends counted in.
+func (w *clockWatch) checkJump(wall time.Time, uptime time.Duration, t tolerance) error {
+	step := wall.Sub(w.checkpoint.Add(uptime - w.checkpointUptime))
+	if t.jumpLimit == 0 || w.checkpoint.IsZero() || step <= t.jumpLimit {
 		w.jump = 0
 		return nil
 	}
 	w.jump = min(w.jump, step)
 	if step-w.jump > t.jumpLimit { // a new step, or another on top of it
-		w.jump, w.jumpSince = step, monotonic
+		w.jump, w.jumpSince = step, uptime
 		w.jumps++
 	}
-	if left := t.jumpHold - (monotonic - w.jumpSince); left > 0 {
+	if left := t.jumpHold - (uptime - w.jumpSince); left > 0 {
 		return fmt.Errorf("%w by %v; it will be trusted in %v", ErrClockJump, step, left)
 	}
-	w.jump, w.trustedWall, w.trustedMonotonic = 0, now.wall, now.monotonic
+	w.jump, w.checkpoint = 0, time.Time{} // look sets it again
 	return nil
 }

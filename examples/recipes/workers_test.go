@@ -2,13 +2,12 @@ package recipes
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
+	"net/http"
 	"os"
 	"strconv"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
@@ -44,11 +43,12 @@ func inStatefulSet(ctx context.Context, volume string) (*guid.GUID, error) {
 	return guid.Acquire(ctx, store)
 }
 
-func ready(g *guid.GUID) error {
-	if stats := g.Stats(); time.Until(stats.ReservedUntil) < time.Second {
-		return errors.Join(errors.New("the ID reservation is running out"), stats.RenewalError)
+func probe(g *guid.GUID) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if err := g.Ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+		}
 	}
-	return nil
 }
 
 func TestInRegion(t *testing.T) {
@@ -63,7 +63,7 @@ func TestInStatefulSet(t *testing.T) {
 	g, err := inStatefulSet(t.Context(), t.TempDir())
 	require.NoError(t, err)
 	assert.EqualValues(t, 12, g.Worker())
-	require.NoError(t, ready(g))
+	assert.HTTPSuccess(t, probe(g), "GET", "/", nil)
 	require.NoError(t, g.Close())
-	require.Error(t, ready(g))
+	assert.HTTPError(t, probe(g), "GET", "/", nil)
 }

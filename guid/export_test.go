@@ -1,0 +1,11 @@
+package guid
+
+import "time"
+
+// WithCycles gives a clock other than the system's a cycle counter.
+func WithCycles(cycles func() uint64) Option { return func(s *settings) { s.cycles = cycles } }
+
+// WithSuspended replaces the host's count of the time it has slept.
+func WithSuspended(suspended func() time.Duration) Option {
+	return func(s *settings) { s.suspended = suspended }
+}
