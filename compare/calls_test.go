@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/guid/filestore"
 	"github.com/snowguid/snowguid/guid/redisstore"
+	"github.com/snowguid/snowguid/internal/host"
 	"github.com/snowguid/snowguid/internal/redistest"
 )
 
@@ -25,10 +27,20 @@ func open(b *testing.B, l guid.Layout) *guid.GUID {
 
 func generate[T any](fill func([]T) error) Work { return entry(Scheme{}, fill, nil).Generate }
 
-// BenchmarkClock is the least that a call with true time can cost.
+// BenchmarkClock is the least that a call with true time can cost: a reading, and an atomic add.
 func BenchmarkClock(b *testing.B) {
-	for began := time.Now(); b.Loop(); {
-		time.Since(began)
+	var count atomic.Int64
+	b.Run("source=monotonic", func(b *testing.B) {
+		for began := time.Now(); b.Loop(); count.Add(1) {
+			time.Since(began)
+		}
+	})
+	if cycles := host.CycleCounter(); cycles != nil {
+		b.Run("source=cycles", func(b *testing.B) {
+			for ; b.Loop(); count.Add(1) {
+				cycles()
+			}
+		})
 	}
 }
 
@@ -55,7 +67,7 @@ func BenchmarkPresets(b *testing.B) {
 		b.Run("layout="+name, func(b *testing.B) {
 			cost, err := generate(viaNext(open(b, l))).Measure(b.N)
 			require.NoError(b, err)
-			b.ReportMetric(100*float64(l.Tick)/float64(int(1)<<l.SequenceBits)/cost.WallNS, "%ceiling")
+			b.ReportMetric(100*CeilingNS(l)/cost.WallNS, "%ceiling")
 		})
 	}
 }

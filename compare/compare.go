@@ -26,11 +26,12 @@ type Work func(n int) error
 // A Scheme is one way to make IDs.
 type Scheme struct {
 	Name string
-	// Saturated is set if asking for IDs flat out meets the limit of the format. The time per ID
-	// then shows that limit, not the cost of a call.
-	Saturated bool
+	// CeilingNS is the least time per ID that the format allows. It is set if asking for IDs flat out
+	// can meet that limit. The time per ID then shows the limit, not the cost of a call.
+	CeilingNS float64
 	Note      string
 	Generate  Work
+	One       Call
 	// Forms is nil if an earlier scheme has the same IDs.
 	Forms *Forms
 }
@@ -68,22 +69,11 @@ func entry[T any](s Scheme, fill func([]T) error, c *codec[T]) Scheme {
 		}
 		return nil
 	}
+	s.One = single(fill)
 	if c != nil {
 		s.Forms = c.forms(fill)
 	}
 	return s
-}
-
-// oneByOne adapts a library's call for a single ID.
-func oneByOne[T any](next func() (T, error)) func([]T) error {
-	return func(ids []T) (err error) {
-		for i := range ids {
-			if ids[i], err = next(); err != nil {
-				break
-			}
-		}
-		return err
-	}
 }
 
 func (c *codec[T]) forms(fill func([]T) error) *Forms {

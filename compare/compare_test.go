@@ -71,7 +71,10 @@ func TestSizesOfRealValues(t *testing.T) {
 func TestWorkIsDoneExactlyNTimes(t *testing.T) {
 	for _, n := range []int{0, 1, 63, 257, 100_003} {
 		var done atomic.Int64
-		s := entry(Scheme{}, oneByOne(func() (int64, error) { return done.Add(1), nil }), nil)
+		s := entry(Scheme{}, func(ids []int64) error {
+			done.Add(int64(len(ids)))
+			return nil
+		}, nil)
 		require.NoError(t, s.Generate.Among(Crowd)(n))
 		assert.EqualValues(t, n, done.Load())
 	}

@@ -1,13 +1,10 @@
 package compare
 
 import (
-	"context"
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"strconv"
-	"sync/atomic"
 
 	"github.com/bwmarrin/snowflake"
 	"github.com/google/uuid"
@@ -19,7 +16,22 @@ import (
 	"github.com/snowguid/snowguid/guid"
 )
 
-// Wide is a 41/2/20 layout. Its ceiling is a billion IDs a second, so it shows what a call costs.
+// The names of the schemes that the report picks out.
+const (
+	NextIDWide       = "snowguid NextID, wide"
+	NextWide         = "snowguid Next, wide"
+	FillWide         = "snowguid Fill of 256, wide"
+	FirstOfTick      = "snowguid NextID, first of its tick"
+	NextIDStandard   = "snowguid NextID, standard"
+	GouuidV4         = "gouuid v4"
+	BwmarrinWide     = "bwmarrin/snowflake, wide"
+	BwmarrinStandard = "bwmarrin/snowflake, standard"
+)
+
+// CeilingNS is the least time per ID that l allows one worker.
+func CeilingNS(l guid.Layout) float64 { return float64(l.Tick) / float64(int64(1)<<l.SequenceBits) }
+
+// Wide is a 41/2/20 layout. Its ceiling is a billion IDs a second, so it shows what a single call costs.
 func Wide() guid.Layout {
 	l := guid.Standard()
 	l.WorkerBits, l.SequenceBits = 2, 20
@@ -47,74 +59,43 @@ func Schemes() ([]Scheme, error) {
 	// NewRandom now uses the pool. The FromReader calls are what it and NewV7 do without one.
 	uuid.EnableRandPool()
 
-	const sparseNote = "Under light traffic most calls open a new tick, which takes the slow path. Measured with 16 ns ticks."
+	const sparseNote = "Under light traffic most calls open a new tick. This row does so in a loop, on warm caches, by using 16 ns ticks."
+	ceiling := CeilingNS(guid.Standard())
 	return []Scheme{
-		entry(Scheme{Name: "snowguid NextID, wide"}, viaNextID(wide),
+		entry(Scheme{Name: NextIDWide}, viaNextID(wide),
 			&codec[guid.ID]{"snowguid, decimal", bigEndian[guid.ID], guid.ID.String, guid.Parse}),
-		entry(Scheme{Name: "snowguid Next, wide"}, viaNext(wide), nil),
-		entry(Scheme{Name: "snowguid Fill of 256, wide"}, viaFill(wide), nil),
-		entry(Scheme{Name: "snowguid NextID, first of its tick", Note: sparseNote}, viaNextID(quiet), nil),
-		entry(Scheme{Name: "snowguid NextID, standard", Saturated: true}, viaNextID(standard),
+		entry(Scheme{Name: NextWide}, viaNext(wide), nil),
+		entry(Scheme{Name: FillWide, CeilingNS: CeilingNS(Wide())}, viaFill(wide), nil),
+		entry(Scheme{Name: FirstOfTick, Note: sparseNote}, viaNextID(quiet), nil),
+		entry(Scheme{Name: NextIDStandard, CeilingNS: ceiling}, viaNextID(standard),
 			&codec[guid.ID]{"snowguid, base32", bigEndian[guid.ID], guid.ID.Base32, guid.ParseBase32}),
-		entry(Scheme{Name: "snowguid Next, standard", Saturated: true}, viaNext(standard), nil),
-		entry(Scheme{Name: "snowguid Fill of 256, standard", Saturated: true}, viaFill(standard), nil),
+		entry(Scheme{Name: "snowguid Next, standard", CeilingNS: ceiling}, viaNext(standard), nil),
+		entry(Scheme{Name: "snowguid Fill of 256, standard", CeilingNS: ceiling}, viaFill(standard), nil),
 
-		entry(Scheme{Name: "gouuid v4"}, oneByOne(gouuid.NewV4),
+		entry(Scheme{Name: GouuidV4}, gouuidV4,
 			&codec[*gouuid.UUID]{"gouuid v4", gouuidBytes, (*gouuid.UUID).String, gouuid.ParseHex}),
 		entry(Scheme{Name: "gouuid v5", Note: variant}, viaNames(),
 			&codec[*gouuid.UUID]{"gouuid v5", gouuidBytes, (*gouuid.UUID).String, gouuid.ParseHex}),
-		entry(Scheme{Name: "google/uuid v4"}, oneByOne(func() (uuid.UUID, error) { return uuid.NewRandomFromReader(rand.Reader) }),
+		entry(Scheme{Name: "google/uuid v4"}, googleV4,
 			&codec[uuid.UUID]{"google/uuid v4", uuidBytes, uuid.UUID.String, uuid.Parse}),
-		entry(Scheme{Name: "google/uuid v4, pooled"}, oneByOne(uuid.NewRandom), nil),
-		entry(Scheme{Name: "google/uuid v7"}, oneByOne(func() (uuid.UUID, error) { return uuid.NewV7FromReader(rand.Reader) }),
+		entry(Scheme{Name: "google/uuid v4, pooled"}, googleV4Pooled, nil),
+		entry(Scheme{Name: "google/uuid v7"}, googleV7,
 			&codec[uuid.UUID]{"google/uuid v7", uuidBytes, uuid.UUID.String, uuid.Parse}),
-		entry(Scheme{Name: "bwmarrin/snowflake, wide"}, viaNode(wideNode), nil),
-		entry(Scheme{Name: "bwmarrin/snowflake, standard", Saturated: true}, viaNode(node),
+		entry(Scheme{Name: BwmarrinWide}, viaNode(wideNode), nil),
+		entry(Scheme{Name: BwmarrinStandard, CeilingNS: ceiling}, viaNode(node),
 			&codec[snowflake.ID]{"bwmarrin/snowflake", bigEndian[snowflake.ID], snowflake.ID.String, snowflake.ParseString}),
-		entry(Scheme{Name: "sony/sonyflake", Saturated: true}, oneByOne(sony.NextID),
+		entry(Scheme{Name: "sony/sonyflake", CeilingNS: CeilingNS(guid.Sonyflake())}, viaSonyflake(sony),
 			&codec[uint64]{"sony/sonyflake", bigEndian[uint64], formatUint, parseUint}),
-		entry(Scheme{Name: "rs/xid (ObjectId)"}, oneByOne(func() (xid.ID, error) { return xid.New(), nil }),
+		entry(Scheme{Name: "rs/xid (ObjectId)"}, xids,
 			&codec[xid.ID]{"rs/xid (ObjectId)", xid.ID.Bytes, xid.ID.String, xid.FromString}),
-		entry(Scheme{Name: "oklog/ulid"}, oneByOne(func() (ulid.ULID, error) { return ulid.Make(), nil }),
+		entry(Scheme{Name: "oklog/ulid"}, ulids,
 			&codec[ulid.ULID]{"oklog/ulid", ulid.ULID.Bytes, ulid.ULID.String, ulid.ParseStrict}),
 	}, nil
-}
-
-func viaNextID(g *guid.GUID) func([]guid.ID) error {
-	return oneByOne(func() (guid.ID, error) {
-		id, err := g.NextID()
-		return guid.ID(id), err
-	})
-}
-
-func viaNext(g *guid.GUID) func([]guid.ID) error {
-	return oneByOne(func() (guid.ID, error) { return g.Next(context.Background()) })
-}
-
-func viaFill(g *guid.GUID) func([]guid.ID) error {
-	return func(ids []guid.ID) error { return g.Fill(context.Background(), ids) }
 }
 
 func newNode(l guid.Layout) (*snowflake.Node, error) {
 	snowflake.Epoch, snowflake.NodeBits, snowflake.StepBits = l.Epoch.UnixMilli(), uint8(l.WorkerBits), uint8(l.SequenceBits)
 	return snowflake.NewNode(1)
-}
-
-func viaNode(node *snowflake.Node) func([]snowflake.ID) error {
-	return oneByOne(func() (snowflake.ID, error) { return node.Generate(), nil })
-}
-
-// viaNames makes each v5 UUID from a different name: the bytes of a counter.
-func viaNames() func([]*gouuid.UUID) error {
-	var names atomic.Uint64
-	return func(ids []*gouuid.UUID) (err error) {
-		last, name := names.Add(uint64(len(ids))), make([]byte, 8)
-		for i := 0; i < len(ids) && err == nil; i++ {
-			binary.BigEndian.PutUint64(name, last-uint64(i))
-			ids[i], err = gouuid.NewV5(gouuid.NamespaceDNS, name)
-		}
-		return err
-	}
 }
 
 // variantNote checks gouuid against the example in RFC 9562, and is empty if the two agree.

@@ -3,14 +3,13 @@ package main
 
 import (
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"io"
 	"os"
 	"time"
 )
-
-const sampleTime = 60 * time.Millisecond
 
 var formats = map[string]func(io.Writer, *report) error{
 	"text":     writeText,
@@ -25,19 +24,24 @@ var formats = map[string]func(io.Writer, *report) error{
 func main() {
 	format := flag.String("format", "text", "text, markdown or json")
 	svg := flag.String("svg", "", "also write a bar chart to `FILE`")
+	headlineOnly := flag.Bool("headline", false, "measure and print only the headline table")
 	flag.Parse()
 	if formats[*format] == nil || flag.NArg() > 0 {
 		fmt.Fprintln(os.Stderr, "report: -format is text, markdown or json, and there are no other arguments")
 		flag.Usage()
 		os.Exit(2)
 	}
-	if err := run(formats[*format], *svg); err != nil {
+	p := plan{length: 16 * time.Millisecond, sleeps: 24, headlineOnly: *headlineOnly}
+	if err := run(p, formats[*format], *svg); err != nil {
 		fmt.Fprintln(os.Stderr, "report:", err)
 		os.Exit(1)
 	}
 }
 
-func run(write func(io.Writer, *report) error, svg string) error {
+func run(p plan, write func(io.Writer, *report) error, svg string) error {
+	if svg != "" && p.headlineOnly {
+		return errors.New("-svg needs the whole report, so leave out -headline")
+	}
 	if svg != "" { // fail before the measuring, not after it
 		f, err := os.OpenFile(svg, os.O_WRONLY|os.O_CREATE, 0o666)
 		if err != nil {
@@ -45,7 +49,7 @@ func run(write func(io.Writer, *report) error, svg string) error {
 		}
 		_ = f.Close()
 	}
-	r, err := measure(sampleTime, os.Stderr)
+	r, err := measure(p, os.Stderr)
 	if err != nil {
 		return err
 	}

@@ -1,33 +1,52 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
 	"time"
-
-	"github.com/klauspost/cpuid/v2"
 
 	"github.com/snowguid/snowguid/compare"
 )
 
-const rounds = 5
+const rounds = 9
+
+// A plan says how much to measure in each round.
+type plan struct {
+	length       time.Duration // of each piece of work
+	sleeps       int           // for each scheme
+	headlineOnly bool
+}
 
 type report struct {
-	Machine string     `json:"machine"`
-	Rounds  int        `json:"rounds"`
-	Speeds  []speedRow `json:"speeds"`
-	Forms   []formRow  `json:"forms"`
+	Machine   string     `json:"machine"`
+	Build     string     `json:"build"`
+	Rounds    int        `json:"rounds"`
+	Sleeps    int        `json:"sleeps_per_round"`
+	Stopwatch string     `json:"stopwatch"`
+	Empty     timing     `json:"empty_call"`
+	Headline  []headline `json:"headline"`
+	Speeds    speedRows  `json:"speeds,omitempty"`
+	Forms     []formRow  `json:"forms,omitempty"`
 }
 
 type speedRow struct {
-	Scheme    string `json:"scheme"`
-	Saturated bool   `json:"saturated"`
-	Note      string `json:"note,omitempty"`
-	Alone     *cell  `json:"alone"`
-	Crowd     *cell  `json:"goroutines_64"`
+	Scheme     string  `json:"scheme"`
+	Saturated  bool    `json:"saturated"`
+	CeilingNS  float64 `json:"ceiling_ns,omitempty"`
+	Note       string  `json:"note,omitempty"`
+	Alone      *cell   `json:"alone"`
+	Crowd      *cell   `json:"goroutines_64"`
+	AfterSleep *timing `json:"after_sleep"`
+	SleepRatio ratio   `json:"after_sleep_over_bwmarrin"`
+
+	call compare.Call
+}
+
+type speedRows []speedRow
+
+func (rows speedRows) named(scheme string) speedRow {
+	return rows[slices.IndexFunc(rows, func(s speedRow) bool { return s.Scheme == scheme })]
 }
 
 type formRow struct {
@@ -37,83 +56,106 @@ type formRow struct {
 	ToValue *cell        `json:"from_text"`
 }
 
-// A cell is the medians of one piece of work over the rounds.
-type cell struct {
-	WallNS float64 `json:"wall_ns"`
-	Spread float64 `json:"wall_spread"` // half the range of the rounds, as a fraction of the median
-	CPUNS  float64 `json:"cpu_ns"`
-	Allocs float64 `json:"allocs"`
-
-	work    compare.Work
-	n       int
-	samples []compare.Cost
-}
-
-// measure interleaves the rounds, so that a slow spell of the machine falls on all schemes alike.
-func measure(each time.Duration, progress io.Writer) (*report, error) {
-	schemes, err := compare.Schemes()
-	if err != nil {
+func measure(p plan, progress io.Writer) (*report, error) {
+	r := &report{Machine: machine(), Build: build(), Rounds: rounds, Sleeps: p.sleeps, Stopwatch: compare.Stopwatch}
+	if err := r.addRows(p.length); err != nil {
 		return nil, err
 	}
-	r := &report{Rounds: rounds, Machine: fmt.Sprintf("%s, %d CPUs, %s/%s, %s",
-		cmp.Or(cpuid.CPU.BrandName, "unknown processor"), runtime.GOMAXPROCS(0), runtime.GOOS, runtime.GOARCH, runtime.Version())}
-	var cells []*cell
-	add := func(w compare.Work) *cell {
-		cells = append(cells, &cell{work: w})
-		return cells[len(cells)-1]
+	contests := r.Speeds.contests()
+	ours, theirs := r.Speeds.named(compare.NextIDStandard), r.Speeds.named(compare.BwmarrinStandard)
+	if p.headlineOnly {
+		r.Speeds, r.Forms = speedRows{ours, theirs}, nil
 	}
-	for _, s := range schemes {
-		r.Speeds = append(r.Speeds, speedRow{s.Name, s.Saturated, s.Note, add(s.Generate), add(s.Generate.Among(compare.Crowd))})
-		if s.Forms != nil {
-			size, err := s.Forms.Size()
-			if err != nil {
-				return nil, err
-			}
-			r.Forms = append(r.Forms, formRow{s.Forms.Name, size, add(s.Forms.ToText), add(s.Forms.ToValue)})
-		}
+	// The sleeps come first, while no generator has been busy and the heap is at rest.
+	_, _ = fmt.Fprintln(progress, "calls after a sleep")
+	if err := r.measureSleeps(theirs); err != nil {
+		return nil, err
 	}
+	if p.headlineOnly {
+		r.Speeds = nil
+	}
+	cells := r.cells(contests)
 	for round := range rounds {
 		_, _ = fmt.Fprintf(progress, "round %d of %d\n", round+1, rounds)
 		for _, c := range cells {
-			if err := c.sample(each); err != nil {
+			if err := c.sample(); err != nil {
 				return nil, err
 			}
 		}
 	}
-	for _, c := range cells {
-		c.summarise()
+	for _, c := range contests {
+		r.Headline = append(r.Headline, c.result())
 	}
+	r.Headline = append(r.Headline, newHeadline(sleepTitle+", NextID", "bwmarrin", ours.AfterSleep.wall, theirs.AfterSleep.wall))
 	return r, nil
 }
 
-// sample adds one round that takes about d.
-func (c *cell) sample(d time.Duration) error {
-	runtime.GC()
-	// The warm-up sizes the round, and uses up the IDs that a saturated scheme has saved while idle.
-	c.n = max(c.n/4, compare.Crowd)
-	for {
-		cost, err := c.work.Measure(c.n)
+func (r *report) addRows(length time.Duration) error {
+	schemes, err := compare.Schemes()
+	if err != nil {
+		return err
+	}
+	for _, s := range schemes {
+		saturated, d := s.CeilingNS > 0, length
+		if saturated { // a round gains or loses part of a tick, so it must span many
+			d *= 3
+		}
+		r.Speeds = append(r.Speeds, speedRow{
+			Scheme: s.Name, Saturated: saturated, CeilingNS: s.CeilingNS, Note: s.Note,
+			Alone:      &cell{work: s.Generate, length: d},
+			Crowd:      &cell{work: s.Generate.Among(compare.Crowd), length: d},
+			AfterSleep: &timing{}, call: s.One,
+		})
+		if f := s.Forms; f != nil {
+			size, err := f.Size()
+			if err != nil {
+				return err
+			}
+			r.Forms = append(r.Forms, formRow{f.Name, size, &cell{work: f.ToText, length: length}, &cell{work: f.ToValue, length: length}})
+		}
+	}
+	return nil
+}
+
+func (r *report) measureSleeps(base speedRow) error {
+	var calls []compare.Call
+	for _, s := range r.Speeds {
+		calls = append(calls, s.call)
+	}
+	for range rounds {
+		net, empty, err := compare.AfterSleep(calls, r.Sleeps)
 		if err != nil {
 			return err
 		}
-		if cost.WallNS*float64(c.n) >= float64(d/5) {
-			c.n = max(int(float64(d)/cost.WallNS), compare.Crowd)
-			break
+		r.Empty.record(empty)
+		for i, s := range r.Speeds {
+			s.AfterSleep.record(net[i])
 		}
-		c.n *= 2
 	}
-	cost, err := c.work.Measure(c.n)
-	c.samples = append(c.samples, cost)
-	return err
+	for i, s := range r.Speeds {
+		r.Speeds[i].SleepRatio = divide(s.AfterSleep.wall, base.AfterSleep.wall)
+	}
+	return nil
 }
 
-func (c *cell) summarise() {
-	var wall, cpu, allocs []float64
-	for _, s := range c.samples {
-		wall, cpu, allocs = append(wall, s.WallNS), append(cpu, s.CPUNS), append(allocs, s.Allocs)
+// cells lists a round's work, each piece once. The two sides of a contest run close together, so
+// that a slow spell of the machine falls on both.
+func (r *report) cells(contests []contest) (cells []*cell) {
+	add := func(pair ...*cell) {
+		for _, c := range pair {
+			if !slices.Contains(cells, c) {
+				cells = append(cells, c)
+			}
+		}
 	}
-	c.WallNS, c.CPUNS, c.Allocs = median(wall), median(cpu), median(allocs)
-	c.Spread = (slices.Max(wall) - slices.Min(wall)) / 2 / c.WallNS
+	for _, c := range contests {
+		add(c.ours, c.theirs)
+	}
+	for _, s := range r.Speeds {
+		add(s.Alone, s.Crowd)
+	}
+	for _, f := range r.Forms {
+		add(f.ToText, f.ToValue)
+	}
+	return cells
 }
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }

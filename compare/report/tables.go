@@ -10,6 +10,8 @@ import (
 	"github.com/snowguid/snowguid/compare"
 )
 
+const wideNote = "Wide is a 41/2/20 layout, whose ceiling is too high to hold single calls back."
+
 // A table's first row is its header.
 type table struct {
 	title string
@@ -18,17 +20,23 @@ type table struct {
 }
 
 func (r *report) method() string {
-	return fmt.Sprintf("%s. Times are nanoseconds per ID: the median of %d interleaved rounds, ± half their range.", r.Machine, r.Rounds)
+	return fmt.Sprintf("%s, %s build. Times are nanoseconds per ID: the median of %d interleaved rounds, ± half their range.", r.Machine, r.Build, r.Rounds)
 }
 
 func (r *report) tables() []table {
+	if len(r.Speeds) == 0 {
+		return []table{r.headlineTable()}
+	}
 	return []table{
+		r.headlineTable(),
 		r.speedTable("Cost of a call, below the ceiling", false,
 			"A ratio is the row's time over that of "+r.Speeds[0].Scheme+": above 1, the row is slower.",
-			"Wide is a 41/2/20 layout, whose ceiling is too high to hold single calls back."),
+			wideNote),
 		r.speedTable("One worker, saturated", true,
 			"The standard layout allows a worker 4,096 IDs a millisecond, or 244 ns each, in any library.",
-			"To go past that ceiling, use more workers or a layout with more sequence bits."),
+			fmt.Sprintf("The wide layout allows one ID every %.2f ns, which only Fill comes near.", compare.CeilingNS(compare.Wide())),
+			"To go past a ceiling, use more workers or a layout with more sequence bits."),
+		r.sleepTable(),
 		r.formTable(),
 	}
 }
@@ -48,11 +56,28 @@ func (r *report) speedTable(title string, saturated bool, notes ...string) table
 		}
 		t.rows = append(t.rows, []string{
 			s.Scheme,
-			s.Alone.wall(), s.Alone.ratio(base.Alone), figure(s.Alone.CPUNS), s.Alone.allocs(),
-			s.Crowd.wall(), s.Crowd.ratio(base.Crowd), figure(s.Crowd.CPUNS), s.Crowd.allocs(),
+			s.Alone.time(), s.Alone.ratio(base.Alone), figure(s.Alone.CPUNS), figure(s.Alone.Allocs),
+			s.Crowd.time(), s.Crowd.ratio(base.Crowd), figure(s.Crowd.CPUNS), figure(s.Crowd.Allocs),
 		})
 	}
 	return t
+}
+
+func (r *report) sleepTable() table {
+	t := table{sleepTitle, [][]string{{"Scheme", "Time", "Ratio"}}, []string{
+		"A ratio is the row's time over that of " + compare.BwmarrinStandard + ": above 1, the row is slower.",
+		"This is light traffic, where caches go cold between calls. Every call asks for one ID, Fill included.",
+		r.sleepNote(),
+	}}
+	for _, s := range r.Speeds {
+		t.rows = append(t.rows, []string{s.Scheme, s.AfterSleep.time(), s.SleepRatio.String()})
+	}
+	return t
+}
+
+func (r *report) sleepNote() string {
+	return fmt.Sprintf("After a sleep, a round is the median of %d single calls. An empty call, timed the same way, took %s ns, "+
+		"which is subtracted. The stopwatch is %s.", r.Sleeps, figure(r.Empty.WallNS), r.Stopwatch)
 }
 
 func (r *report) formTable() table {
@@ -69,15 +94,14 @@ func (r *report) formTable() table {
 		}
 		t.rows = append(t.rows, []string{
 			f.Scheme, strconv.Itoa(f.Size.Binary), strconv.Itoa(f.Size.Text), strconv.Itoa(f.Size.JSON), sorts,
-			f.ToText.wall(), f.ToText.ratio(base.ToText), f.ToValue.wall(), f.ToValue.ratio(base.ToValue),
+			f.ToText.time(), f.ToText.ratio(base.ToText), f.ToValue.time(), f.ToValue.ratio(base.ToValue),
 		})
 	}
 	return t
 }
 
-func (c *cell) wall() string            { return fmt.Sprintf("%s ±%.0f%%", figure(c.WallNS), 100*c.Spread) }
-func (c *cell) allocs() string          { return fmt.Sprintf("%.1f", c.Allocs) }
-func (c *cell) ratio(base *cell) string { return fmt.Sprintf("%.2fx", c.WallNS/base.WallNS) }
+func (t *timing) time() string          { return fmt.Sprintf("%s ±%.0f%%", figure(t.WallNS), 100*t.Spread) }
+func (c *cell) ratio(base *cell) string { return divide(c.wall, base.wall).String() }
 
 func figure(ns float64) string {
 	if ns < 100 {
