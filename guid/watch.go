@@ -73,7 +73,7 @@ func (w *clockWatch) read() (now reading) {
 	now.monotonic = w.clock.Since(w.origin)
 	wall := w.clock.Now()
 	now.wall = wall.Round(0)
-	now.physical = wall != now.wall //nolint:staticcheck // only == shows a monotonic part
+	now.physical = wall != now.wall // only == shows a monotonic part
 	now.elapsed = w.layout.elapsed(now.wall)
 	now.tick = w.layout.tickAt(now.elapsed)
 	return now
