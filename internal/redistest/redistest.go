@@ -1,21 +1,24 @@
 // Package redistest runs real redis-server processes on loopback for tests.
+//
+// SNOWGUID_REDIS_SERVER names a binary to run in place of the one on PATH, such as valkey-server.
 package redistest
 
 import (
+	"cmp"
 	"context"
 	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/logging"
 	"github.com/stretchr/testify/require"
+
+	"github.com/snowguid/snowguid/internal/testserver"
 )
 
 func init() { logging.Disable() }
@@ -26,6 +29,7 @@ type Server struct {
 	Client     *redis.Client // for the test's own commands
 	Dir        string
 	tb         testing.TB
+	program    string
 	args       []string
 	cmd        *exec.Cmd
 }
@@ -34,14 +38,9 @@ type Server struct {
 // configuration and args on its command line. Without redis-server it skips the test, or fails it
 // if SNOWGUID_NO_SKIP is set.
 func Start(tb testing.TB, config string, args ...string) *Server {
-	if _, err := exec.LookPath("redis-server"); err != nil {
-		const help = "redis-server is not on PATH: apt-get install redis-server, or brew install redis"
-		if os.Getenv("SNOWGUID_NO_SKIP") != "" {
-			tb.Fatal(help)
-		}
-		tb.Skip(help)
-	}
-	s := &Server{Port: FreePort(tb), Dir: tb.TempDir(), tb: tb}
+	program := testserver.Find(tb, "apt-get install redis-server, or brew install redis",
+		cmp.Or(os.Getenv("SNOWGUID_REDIS_SERVER"), "redis-server"))
+	s := &Server{Port: FreePort(tb), Dir: tb.TempDir(), tb: tb, program: program}
 	s.Addr = "127.0.0.1:" + s.Port
 	file := filepath.Join(s.Dir, "redis.conf")
 	require.NoError(tb, os.WriteFile(file, []byte("bind 127.0.0.1\nport "+s.Port+"\n"+config+"\n"), 0o600))
@@ -55,21 +54,8 @@ func Start(tb testing.TB, config string, args ...string) *Server {
 	return s
 }
 
-var portsTried atomic.Int64
-
-// FreePort returns an unused loopback port. It lies below the range that outgoing connections draw
-// from, so that it stays free while its server is down, in a block picked by process ID.
-func FreePort(tb testing.TB) string {
-	for range 200 {
-		port := strconv.Itoa(10_000 + os.Getpid()%100*200 + int(portsTried.Add(1)%200))
-		if l, err := net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			require.NoError(tb, l.Close())
-			return port
-		}
-	}
-	tb.Fatal("no free port")
-	return ""
-}
+// FreePort is [testserver.FreePort], for a server that needs a second port.
+func FreePort(tb testing.TB) string { return testserver.FreePort(tb) }
 
 // NewClient returns a client with default settings, which is closed when the test ends.
 func (s *Server) NewClient() *redis.Client {
@@ -80,7 +66,7 @@ func (s *Server) NewClient() *redis.Client {
 
 // Run starts the server again after Kill, from whatever snapshot it has saved.
 func (s *Server) Run() {
-	s.cmd = exec.Command("redis-server", s.args...)
+	s.cmd = exec.Command(s.program, s.args...)
 	s.cmd.Dir = s.Dir
 	require.NoError(s.tb, s.cmd.Start())
 	require.Eventually(s.tb, func() bool {
