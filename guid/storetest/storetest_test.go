@@ -1,78 +1,92 @@
 package storetest_test
 
 import (
-	"context"
+	"fmt"
 	"os"
 	"os/exec"
+	"path"
+	"regexp"
+	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/snowguid/snowguid/guid"
-	"github.com/snowguid/snowguid/guid/filestore"
 	"github.com/snowguid/snowguid/guid/storetest"
 )
 
-// flawed is a file store with one flaw, named after the check that should find it.
-type flawed struct {
-	guid.Store
-	guid.Lease
-	flaw string
+func storeWith(flaws ...flaw) func(*testing.T, int64, int64) guid.Store {
+	return func(_ *testing.T, first, last int64) guid.Store {
+		return &flawedStore{flaws: flaws, first: first, records: make([]record, last-first+1)}
+	}
 }
 
-func (f flawed) Claim(ctx context.Context, l guid.Layout, now time.Time) (_ guid.Lease, err error) {
-	switch f.flaw {
-	case "AnotherLayoutIsRefused":
-		l = guid.Standard()
-	case "PassedMarkIsPreferred":
-		now = now.Add(time.Hour)
-	case "EndedContextClaimsNothing":
-		ctx = context.Background()
-	}
-	f.Lease, err = f.Store.Claim(ctx, l, now)
-	return f, err
-}
+func crash(_ *testing.T, lease guid.Lease) { lease.(*flawedLease).crash() }
 
-func (f flawed) Info() (int64, time.Time, time.Duration) {
-	worker, floor, window := f.Lease.Info()
-	switch f.flaw {
-	case "EachWorkerHasOneOwner":
-		worker = 3
-	case "SuccessiveGeneratorsIncrease", "ReleaseKeepsTheFloor", "ReleaseLowersTheMarkToLast", "ExtendNeverLowersTheMark":
-		floor = time.Time{}
-	}
-	return worker, floor, window
-}
-
-func (f flawed) Extend(ctx context.Context, mark time.Time) error {
-	if err := f.Lease.Extend(ctx, mark); f.flaw != "FormerOwnerChangesNothing" {
-		return err
-	}
-	return nil
+// catches lists the flaws that each check must find by itself.
+var catches = map[string][][]flaw{
+	"EachWorkerHasOneOwner": {{sharesWorkers}},
+	"ExtendRaisesTheMark": {
+		{extendWritesNothing},
+		{extendWritesNothing, claimReserves},
+		{extendWritesNothing, releaseRaises},
+		{extendWritesNothing, claimReserves, releaseRaises},
+		{extendWritesOnce},
+	},
+	"ExtendNeverLowersTheMark":     {{extendLowers}},
+	"ReleaseLowersTheMarkToLast":   {{releaseKeepsMark}},
+	"ReleaseKeepsTheFloor":         {{releaseIgnoresFloor}},
+	"PassedMarkIsPreferred":        {{choosesAnyWorker}, {choosesLowestWorker}},
+	"AnotherLayoutIsRefused":       {{ignoresLayout}},
+	"EndedContextClaimsNothing":    {{ignoresContext}},
+	"SuccessiveGeneratorsIncrease": {{forgetsNearMarks}},
+	"MarkSurvivesACrash":           {{forgetsDeadMarks}, {keepsDeadOwners}, {extendWritesNothing, claimReserves, releaseRaises}},
+	"FormerOwnerCannotExtend":      {{extendIgnoresOwner}},
+	"FormerOwnerReleasesNothing":   {{releaseLowersForeign}, {releaseFreesForeign}},
 }
 
 // The suite fails its own test, so it runs in a child process.
-func TestEachCheckCanFail(t *testing.T) {
-	const env = "SNOWGUID_FLAW"
-	if flaw := os.Getenv(env); flaw != "" {
+func TestEachCheckCatchesItsFlaws(t *testing.T) {
+	const env = "SNOWGUID_FLAWED"
+	for check, stores := range catches {
+		for _, flaws := range stores {
+			t.Run(fmt.Sprint(check, flaws), func(t *testing.T) {
+				if os.Getenv(env) != "" {
+					storetest.Run(t, storeWith(flaws...), storetest.WithCrash(crash))
+					return
+				}
+				name := t.Name() + "/" + check
+				child := exec.Command(os.Args[0], "-test.run", regexp.QuoteMeta(name))
+				child.Env = append(os.Environ(), env+"=1")
+				out, err := child.CombinedOutput()
+				require.Error(t, err)
+				assert.Contains(t, string(out), "--- FAIL: "+name)
+				assert.NotContains(t, string(out), "panic")
+			})
+		}
+	}
+}
+
+func TestSoundStoresPassEveryCheck(t *testing.T) {
+	for _, habits := range [][]flaw{nil, {claimReserves}} {
+		ran := 0
 		storetest.Run(t, func(t *testing.T, first, last int64) guid.Store {
-			s, err := filestore.New(t.TempDir(), first, last)
-			require.NoError(t, err)
-			return flawed{Store: s, flaw: flaw}
-		})
-		return
+			ran++
+			check, _, _ := strings.Cut(path.Base(t.Name()), "#")
+			assert.Contains(t, catches, check, "a check with no flaw to catch")
+			return storeWith(habits...)(t, first, last)
+		}, storetest.WithCrash(crash))
+		assert.Len(t, catches, ran)
 	}
-	for _, flaw := range []string{
-		"EachWorkerHasOneOwner", "ReleaseLowersTheMarkToLast", "ReleaseKeepsTheFloor", "ExtendNeverLowersTheMark",
-		"FormerOwnerChangesNothing", "PassedMarkIsPreferred", "AnotherLayoutIsRefused", "EndedContextClaimsNothing",
-		"SuccessiveGeneratorsIncrease",
-	} {
-		child := exec.Command(os.Args[0], "-test.run", t.Name()+"/"+flaw)
-		child.Env = append(os.Environ(), env+"="+flaw)
-		out, err := child.CombinedOutput()
-		require.Error(t, err, flaw)
-		assert.Contains(t, string(out), "--- FAIL: "+t.Name()+"/"+flaw)
-	}
+}
+
+func TestCrashChecksAreOptional(t *testing.T) {
+	storetest.Run(t, storeWith(keepsDeadOwners))
+}
+
+func TestSuiteKeepsTheLeaseContract(t *testing.T) {
+	storetest.Run(t, func(t *testing.T, first, last int64) guid.Store {
+		return strictStore{storeWith()(t, first, last), t}
+	}, storetest.WithCrash(func(t *testing.T, lease guid.Lease) { crash(t, lease.(*strictLease).Lease) }))
 }
