@@ -107,6 +107,26 @@ func TestUniqueAndOrderedAtSaturation(t *testing.T) {
 	}
 }
 
+func TestDeadlinesThatRaceTheirAnswersLoseNoID(t *testing.T) {
+	g := open(t, 1, running(), guid.WithLayout(small()))
+	var returned atomic.Uint64
+	var wg sync.WaitGroup
+	for seed := range uint64(32) {
+		wg.Go(func() {
+			for rng := rand.New(rand.NewPCG(seed, 0)); returned.Load() < 1000; {
+				ctx, cancel := context.WithTimeout(t.Context(), time.Duration(rng.Int64N(int64(8*ms))))
+				if _, err := g.Next(ctx); err == nil {
+					returned.Add(1)
+				}
+				cancel()
+			}
+		})
+	}
+	wg.Wait()
+	assert.Equal(t, returned.Load(), g.Stats().Issued)
+	assert.NotZero(t, g.Stats().Failures)
+}
+
 func TestGeneratorPerRequestNeverRepeatsAnID(t *testing.T) {
 	ids := make([]guid.ID, 10_000)
 	var wg sync.WaitGroup

@@ -14,13 +14,13 @@ import (
 
 // GUID is a generator of IDs, safe for concurrent use. Make one with [NewGUID] or [Acquire].
 type GUID struct {
-	open    atomic.Bool // false in a zero GUID, and after Close
-	seq     *sequencer  // nil only in a zero GUID
-	keeper  *keeper     // nil unless acquired
-	maxWait time.Duration
-	done    chan struct{} // closed by Close, to wake waiters
-	closing sync.Once
-	lobby   lobby
+	open              atomic.Bool // false in a zero GUID, and after Close
+	seq               *sequencer  // nil only in a zero GUID
+	keeper            *keeper     // nil unless acquired
+	maxWait, maxDrift time.Duration
+	done              chan struct{} // closed by Close, to wake waiters
+	closing           sync.Once
+	lobby             lobby
 }
 
 // NextID returns a new ID. If the clock has stepped back, it returns a [*RollbackError] at once.
@@ -88,26 +88,43 @@ func (g *GUID) awaitAfter(ctx context.Context, prev ID) (ID, error) {
 		return 0, err
 	}
 	p := newPatience(ctx, g.maxWait, g.maxWait, g.seq.layout.Tick)
-	p.faulted = true // time in the lobby counts
-	if ahead := g.seq.ahead(prev); 0 < ahead && ahead <= min(p.maxGap, p.deadline) {
+	p.start()
+	for {
+		inExit, err := g.outwait(ctx, prev, &p)
+		if err != nil {
+			return 0, err
+		}
+		r, err := g.serve(ctx, 1, p)
+		if inExit {
+			<-g.lobby.exit
+		}
+		// The clock or the worker can change meanwhile, so this ID is checked too.
+		if err != nil || r.first > prev {
+			return r.first, err
+		}
+	}
+}
+
+// outwait returns once the next ID would exceed prev. A call that went through the lobby then has a
+// place in its exit.
+func (g *GUID) outwait(ctx context.Context, prev ID, p *patience) (inExit bool, err error) {
+	if ahead := g.seq.ahead(prev); ahead > g.maxDrift && p.fits(ahead) {
 		leave, err := g.lobby.enter(ctx, g.done, g.seq.layout.tickOf(prev))
 		if err != nil {
-			return 0, err
+			return false, err
 		}
 		defer leave()
+		inExit = true
 	}
 	for first := true; ; first = false {
-		wait, err := g.seq.judgeAfter(prev, &p, first)
-		if err != nil {
-			return 0, err
+		wait, err := g.seq.judgeAfter(prev, p, first)
+		if err == nil && wait > 0 {
+			err = sleep(ctx, g.done, min(wait, afterPause))
+		} else if err == nil && inExit {
+			err = occupy(ctx, g.done, g.lobby.exit)
 		}
-		if wait == 0 {
-			// The clock or the worker can change meanwhile, so this ID is checked too.
-			if r, err := g.await(ctx, 1, g.maxWait); err != nil || r.first > prev {
-				return r.first, err
-			}
-		} else if err := sleep(ctx, g.done, min(wait, afterPause)); err != nil {
-			return 0, err
+		if err != nil || wait == 0 {
+			return inExit, err
 		}
 	}
 }
@@ -161,7 +178,12 @@ func (g *GUID) await(ctx context.Context, want int64, maxGap time.Duration) (run
 	if err := cmp.Or(ctx.Err(), g.checkOpen()); err != nil {
 		return run{}, err
 	}
-	w, out := g.seq.arrive(ctx, want, maxGap, g.maxWait)
+	return g.serve(ctx, want, newPatience(ctx, maxGap, g.maxWait, g.seq.layout.Tick))
+}
+
+// serve gets a call its answer from the sequencer, by way of the queue if need be.
+func (g *GUID) serve(ctx context.Context, want int64, p patience) (run, error) {
+	w, out := g.seq.arrive(want, p)
 	if w == nil {
 		return out.run, out.err
 	}

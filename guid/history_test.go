@@ -93,7 +93,7 @@ func TestClockHistories(t *testing.T) {
 		"a jump that shrinks and grows starts the hold again": {option: guard, steps: []step{
 			{jump: 2 * hour, err: guid.ErrClockJump}, {clock: second, jump: -2*hour + 2*second, err: guid.ErrClockJump},
 			{clock: 59 * second, jump: hour, err: guid.ErrClockJump}, {clock: 61 * second, err: guid.ErrClockJump},
-		}, stats: guid.Stats{ForwardJumps: 2}},
+		}, stats: guid.Stats{ForwardJumps: 3}},
 		"the guard passes idle time and small steps": {option: guard, steps: []step{
 			{}, {clock: hour, tick: hour}, {clock: 2 * hour, jump: second, tick: 2*hour + second},
 			{clock: 3 * hour, jump: second, tick: 3*hour + 2*second},

@@ -109,15 +109,21 @@ func (k *keeper) renew(ctx context.Context) error {
 		k.report(err)
 	case err != nil:
 		return err
-	case k.asked.Sub(mark) > k.window && !k.seq.lastUsed().After(mark):
-		// After a crash such a mark would lock the worker out, and only a release can lower it.
-		k.log.Warn("the clock has come back; giving up the time reserved ahead of it", "worker", k.worker, "until", k.asked)
 	default:
 		if mark.After(k.mark) {
 			k.mark = mark
 		}
 		k.seq.reserve(k.mark)
-		return nil
+		if k.asked.Sub(mark) <= k.window || k.seq.lastUsed().After(mark) {
+			return nil
+		}
+		// After a crash, a mark this far ahead would lock the worker out. Only a release can lower it,
+		// and that cannot be tried twice, so first make sure that the store takes writes.
+		k.asked = k.asked.Add(time.Millisecond)
+		if err := k.write(ctx, k.lease, k.asked); err != nil && !errors.Is(err, ErrClockJump) {
+			return err
+		}
+		k.log.Warn("the clock has gone back; giving up the time reserved ahead of it", "worker", k.worker, "until", k.asked)
 	}
 	if err := k.giveUp(); err != nil {
 		k.log.Warn("the worker could not be released", "worker", k.worker, "error", err)
@@ -133,9 +139,13 @@ func (k *keeper) extend(ctx context.Context, lease Lease) (time.Time, error) {
 	}
 	_, _, window := lease.Info()
 	mark := roundUp(now.wall.Add(window))
+	return mark, k.write(ctx, lease, mark)
+}
+
+func (k *keeper) write(ctx context.Context, lease Lease, mark time.Time) error {
 	ctx, cancel := k.attempt(ctx)
 	defer cancel()
-	return mark, lease.Extend(ctx, mark)
+	return lease.Extend(ctx, mark)
 }
 
 // attempt bounds a background call to the store, so that one which hangs leaves time for another.
@@ -232,9 +242,17 @@ func (k *keeper) adopt(ctx context.Context, lease Lease) error {
 		return fmt.Errorf("guid: the store's window is %v; it must be positive", window)
 	}
 	if err := k.awaitFloor(ctx, lease); err != nil {
+		if errors.Is(err, ErrClockRollback) {
+			err = fmt.Errorf("%w; if the clock is right now, free the worker with the store's Reset or `guidd reset -force %d`, "+
+				"at the risk of repeating any ID that it issued with a time up to then", err, worker)
+		}
 		return fmt.Errorf("worker %d is reserved until %s: %w", worker, stamp(floor), err)
 	}
 	mark, err := k.extend(ctx, lease)
+	// A lost reply, or a file that Windows has open for another process, need not fail a start.
+	for backoff := minBackoff; err != nil && !errors.Is(err, ErrLeaseLost) && backoff < maxBackoff && sleep(ctx, nil, backoff) == nil; backoff *= 2 {
+		mark, err = k.extend(ctx, lease)
+	}
 	if err != nil {
 		return err
 	}

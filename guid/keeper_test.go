@@ -210,6 +210,35 @@ func TestMarkComesBackDownWithTheClock(t *testing.T) {
 	}
 }
 
+func TestLeaseIsKeptUntilTheStoreCanTakeTheMarkDown(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, wall := t.TempDir(), running()
+		g := acquire(t, newStore(t, dir, 0, 0), wall)
+		wall.Step(time.Hour)
+		time.Sleep(1500 * ms)
+		wall.Step(-time.Hour)
+		path := filepath.Join(dir, "0.mark")
+		require.NoError(t, errors.Join(os.Rename(path, path+".aside"), os.Mkdir(path, 0o700)))
+		time.Sleep(5 * time.Second)
+		next(t, g)
+		require.NoError(t, errors.Join(os.Remove(path), os.Rename(path+".aside", path)))
+		time.Sleep(time.Second)
+		next(t, g)
+		synctest.Wait()
+		assert.WithinRange(t, crashedFloor(t, dir), wall.Now(), wall.Now().Add(3*time.Second+ms))
+	})
+}
+
+func TestUsedUpTickLongerThanTheWindowIsNoOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := guid.Layout{Epoch: t0, Tick: 10 * time.Second, TimeBits: 20, WorkerBits: 1}
+		g := acquire(t, newStore(t, t.TempDir(), 1, 1), running(), guid.WithLayout(l))
+		next(t, g)
+		require.NoError(t, g.Ready())
+		next(t, g)
+	})
+}
+
 func TestMarkStaysAboveAnIDFromAJump(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, wall := t.TempDir(), running()

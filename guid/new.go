@@ -56,7 +56,8 @@ func Acquire(ctx context.Context, s Store, opts ...Option) (*GUID, error) {
 }
 
 func newHandle(seq *sequencer, set *settings) *GUID {
-	g := &GUID{seq: seq, maxWait: set.maxWait, done: make(chan struct{})}
+	g := &GUID{seq: seq, maxWait: set.maxWait, maxDrift: set.maxDrift, done: make(chan struct{})}
+	g.lobby.exit = make(chan struct{}, min((seq.layout.perTick()+1)/2, 1<<16))
 	g.open.Store(true)
 	return g
 }

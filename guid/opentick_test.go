@@ -117,18 +117,42 @@ func TestStoppedCounterRepeatsNoID(t *testing.T) {
 	hammer(t, g, 8, 3000)
 }
 
-// preemptingClock holds up one caller just after its monotonic reading.
+// preemptingClock holds up one caller just after its reading.
 type preemptingClock struct {
 	clock.Clock
 	gate atomic.Pointer[chan struct{}]
 }
 
-func (c *preemptingClock) Since(t time.Time) time.Duration {
-	d := c.Clock.Since(t)
+func (c *preemptingClock) hold() {
 	if gate := c.gate.Swap(nil); gate != nil {
 		<-*gate
 	}
-	return d
+}
+
+func (c *preemptingClock) Now() time.Time {
+	defer c.hold()
+	return c.Clock.Now()
+}
+
+func (c *preemptingClock) Since(t time.Time) time.Duration {
+	defer c.hold()
+	return c.Clock.Since(t)
+}
+
+func TestQuietCallPreemptedWhileATickOpensKeepsTheOrder(t *testing.T) {
+	forEach(t, allCalls, func(t *testing.T, c call) {
+		mock, gate := mockAt(t0), make(chan struct{})
+		wall := &preemptingClock{Clock: mock}
+		g := open(t, 1, wall)
+		mock.Add(ms)
+		wall.gate.Store(&gate)
+		preempted := start(t.Context(), g, c)
+		mock.Set(t0)
+		last := openTick(t, g)
+		close(gate)
+		assert.Equal(t, result{id: last + 1}, <-preempted)
+		assert.Equal(t, last+2, next(t, g))
+	})
 }
 
 func TestCallPreemptedOnTheHotPathCannotReuseASequenceNumber(t *testing.T) {

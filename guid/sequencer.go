@@ -2,7 +2,6 @@ package guid
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -59,7 +58,7 @@ func newSequencer(set *settings) *sequencer {
 	s.origin, s.epoch, s.step, s.quietIDs = s.clock.Now(), l.Epoch.UnixNano(), 1<<shift, min((l.perTick()+3)/4, 4)
 	s.tolerance, s.worker, s.last = set.tolerance, -1, position{-1, l.perTick()}
 	s.reservation.tick = l.ticks() - 1
-	s.watch = newClockWatch(&s.timeSource, l, s.tolerance)
+	s.watch = newClockWatch(&s.timeSource, l, s.tolerance, func() { _, _ = s.look() })
 	if s.cycles != nil {
 		s.rate.cycles = s.cycles()
 	}
@@ -105,7 +104,7 @@ func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 }
 
 // arrive settles a call if that takes no waiting, or else queues it and returns its waiter.
-func (s *sequencer) arrive(ctx context.Context, want int64, maxGap, maxWait time.Duration) (*waiter, outcome) {
+func (s *sequencer) arrive(want int64, p patience) (*waiter, outcome) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t := s.open.Load(); t != nil && t.taken() < t.size && t.covers(s.clock.Since(s.origin)) {
@@ -127,15 +126,14 @@ func (s *sequencer) arrive(ctx context.Context, want int64, maxGap, maxWait time
 		s.openLocked(now)
 		return nil, outcome{run: r}
 	}
-	p := newPatience(ctx, maxGap, maxWait, s.layout.Tick)
-	now.real = p.began // the call has not waited yet
+	now.real = realTime()
 	if err := p.check(v, now); err != nil {
 		return nil, outcome{err: err}
 	}
 	if s.queue.empty() {
 		s.waits++
 	}
-	w := &waiter{patience: p, want: want, turn: make(chan outcome, 2)}
+	w := &waiter{patience: p, want: want, issued: s.issued, turn: make(chan outcome, 2)}
 	s.queue.push(w)
 	return w, outcome{}
 }
@@ -160,7 +158,12 @@ func (s *sequencer) tend(lookout *waiter) (wait time.Duration, waiting bool) {
 		s.queue.sweep(now, func(*waiter) error { return err })
 	// Nobody gives up on a used-up sequence while the clock moves, so load alone costs no sweep.
 	case (v.fault != nil || now.still > s.layout.Tick) && s.queue.sweepDue(now):
-		s.queue.sweep(now, func(w *waiter) error { return w.check(v, now) })
+		s.queue.sweep(now, func(w *waiter) error {
+			if w.issued != s.issued { // the queue has moved, so this is a new fault
+				w.issued, w.faulted = s.issued, false
+			}
+			return w.check(v, now)
+		})
 	}
 	return v.wait, s.queue.lookout == lookout
 }
@@ -423,7 +426,7 @@ func (s *sequencer) serveLocked(now reading) (verdict, error) {
 // judgeLocked is the policy's verdict on the next ID, with the store's limit added.
 func (s *sequencer) judgeLocked(now reading) (verdict, error) {
 	v, err := decide(&s.layout, s.maxDrift, s.positionLocked(), now)
-	if r := &s.reservation; err == nil && v.fault == nil && v.next.tick > r.tick {
+	if r := &s.reservation; err == nil && v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick) {
 		v.wait, v.fault = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}
 		if r.renewing {
 			v.outage = realTime() - r.asked

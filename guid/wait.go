@@ -2,7 +2,6 @@ package guid
 
 import (
 	"context"
-	"math"
 	"slices"
 	"sync"
 	"time"
@@ -29,32 +28,37 @@ const (
 type patience struct {
 	maxGap   time.Duration // the longest fault to wait out
 	limit    time.Duration // real time after which a fault or a stall ends the wait
-	began    time.Duration // realTime just after the call's first reading, or its first fault
-	deadline time.Duration // the context's, since began
-	faulted  bool
+	deadline time.Time     // the context's, or zero
+
+	started, faulted bool
+	began            time.Duration // realTime at the call's first check, or its first fault
 }
 
 // waitLimit is MaxWait, but long enough to see a sound clock move.
 func waitLimit(maxWait, tick time.Duration) time.Duration { return max(maxWait, 2*tick) }
 
 func newPatience(ctx context.Context, maxGap, maxWait, tick time.Duration) patience {
-	p := patience{maxGap: maxGap, limit: waitLimit(maxWait, tick), began: realTime(), deadline: math.MaxInt64}
-	if deadline, ok := ctx.Deadline(); ok {
-		p.deadline = systemClock.Until(deadline)
-	}
-	return p
+	deadline, _ := ctx.Deadline()
+	return patience{maxGap: maxGap, limit: waitLimit(maxWait, tick), deadline: deadline}
+}
+
+// start makes all the time from now on count, as if the call had met a fault.
+func (p *patience) start() { p.started, p.faulted, p.began = true, true, realTime() }
+
+// fits reports whether a fault that will last for gap is worth waiting out.
+func (p *patience) fits(gap time.Duration) bool {
+	return gap <= p.maxGap && (p.deadline.IsZero() || gap <= systemClock.Until(p.deadline))
 }
 
 // check returns nil if the call should go on waiting for v, or else the call's error.
 func (p *patience) check(v verdict, now reading) error {
-	waited := max(now.real-p.began, 0)
-	if v.fault != nil && !p.faulted { // time spent queueing under load does not count against a fault
-		p.faulted, p.began, p.deadline, waited = true, p.began+waited, p.deadline-waited, 0
+	if !p.started || v.fault != nil && !p.faulted { // time spent queueing under load does not count against a fault
+		p.started, p.faulted, p.began = true, v.fault != nil, now.real
 	}
 	switch {
-	case v.fault != nil && v.wait > 0 && v.wait > min(p.maxGap, p.deadline-waited), v.outage >= p.limit:
+	case v.fault != nil && v.wait > 0 && !p.fits(v.wait), v.outage >= p.limit:
 		return v.fault
-	case waited < p.limit:
+	case p.left(now) > 0:
 		return nil
 	}
 	return v.obstacle(now, p.limit)
@@ -66,9 +70,10 @@ func (p *patience) left(now reading) time.Duration { return p.limit - max(now.re
 // A waiter is a call in a queue.
 type waiter struct {
 	patience
-	want int64
-	turn chan outcome // has room for all it is ever sent: perhaps the news that it is lookout, then one result
-	left bool         // it has been answered or has given up, though its place may remain
+	want   int64
+	issued uint64       // the sequencer's count when its patience was last checked
+	turn   chan outcome // has room for all it is ever sent: perhaps the news that it is lookout, then one result
+	left   bool         // it has been answered or has given up, though its place may remain
 }
 
 // An outcome is a call's result or, if lookout is set, the news that it is first in the queue.
@@ -107,7 +112,7 @@ func (q *queue) answer(w *waiter, out outcome) {
 
 // sweepDue paces sweeps by their cost, so that a long queue cannot keep the lock busy.
 func (q *queue) sweepDue(now reading) bool {
-	const perWaiter = 500 * time.Nanosecond
+	const perWaiter = time.Microsecond
 	return (now.real - q.lastSweep).Abs() >= time.Duration(len(q.waiters))*perWaiter
 }
 
@@ -137,9 +142,11 @@ func (q *queue) postLookout() {
 
 // A lobby is where calls wait for an ID from the future. Of those for one tick it admits one at a
 // time, so that however many there are, they neither crowd the sequencer's lock nor all wake at once.
+// And it lets out half a tick's worth at a time, so that they cannot fill the queue.
 type lobby struct {
 	mu    sync.Mutex
 	lines map[int64]*line
+	exit  chan struct{} // has room for the calls that may be on their way from here to an ID
 }
 
 type line struct {
@@ -150,16 +157,11 @@ type line struct {
 // enter waits for the caller's turn, which lasts until it calls leave.
 func (l *lobby) enter(ctx context.Context, closed <-chan struct{}, tick int64) (leave func(), err error) {
 	turn := l.count(tick, 1)
-	select {
-	case turn <- struct{}{}:
-		return func() { <-turn; l.count(tick, -1) }, nil
-	case <-ctx.Done():
-		err = ctx.Err()
-	case <-closed:
-		err = ErrClosed
+	if err := occupy(ctx, closed, turn); err != nil {
+		l.count(tick, -1)
+		return nil, err
 	}
-	l.count(tick, -1)
-	return nil, err
+	return func() { <-turn; l.count(tick, -1) }, nil
 }
 
 // count adds to the calls in a tick's line, which exists only while there are some.
@@ -178,6 +180,18 @@ func (l *lobby) count(tick int64, calls int) (turn chan struct{}) {
 		delete(l.lines, tick)
 	}
 	return in.turn
+}
+
+// occupy takes a place in a semaphore.
+func occupy(ctx context.Context, closed <-chan struct{}, places chan<- struct{}) error {
+	select {
+	case places <- struct{}{}:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	case <-closed:
+		return ErrClosed
+	}
 }
 
 // pause sleeps towards the end of a wait, for no more than longest. The caller then looks again.

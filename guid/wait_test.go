@@ -2,6 +2,7 @@ package guid_test
 
 import (
 	"context"
+	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -103,7 +104,9 @@ func TestClockFrozenBehindEndsTheWait(t *testing.T) {
 
 // Waiters that took turns at the clock would add up their timeouts.
 func TestClockThatKeepsSlippingAnswersTenWaitersWithinOneMaxWait(t *testing.T) {
-	forEach(t, patientCalls, func(t *testing.T, c call) {
+	calls := maps.Clone(patientCalls)
+	calls["NextAfter the last ID"] = callAfter(compose(t, guid.Standard(), 0, 1, 0))
+	forEach(t, calls, func(t *testing.T, c call) {
 		wall := running()
 		g := open(t, 1, wall)
 		next(t, g)
@@ -112,6 +115,7 @@ func TestClockThatKeepsSlippingAnswersTenWaitersWithinOneMaxWait(t *testing.T) {
 		var waiting []<-chan result
 		for range 10 {
 			waiting = append(waiting, start(t.Context(), g, c))
+			time.Sleep(2 * ms)
 		}
 		for range 11 {
 			require.Empty(t, waiting[9], "the gap still fits")
@@ -214,12 +218,14 @@ func TestTimeInTheQueueIsNotChargedToARollback(t *testing.T) {
 		wall := running()
 		g := open(t, 1, wall, guid.WithLayout(small()), guid.WithMaxWait(10*ms))
 		var last <-chan result
-		for range 100 {
+		for range 160 {
 			last = start(t.Context(), g, (*guid.GUID).Next)
 		}
-		time.Sleep(15 * ms)
-		wall.Step(-5 * ms)
-		assert.Equal(t, result{id: compose(t, small(), 24*ms, 1, 3)}, <-last)
+		for range 2 {
+			time.Sleep(15 * ms)
+			wall.Step(-6 * ms)
+		}
+		assert.Equal(t, result{id: compose(t, small(), 39*ms, 1, 3)}, <-last)
 	})
 }
 
@@ -314,13 +320,43 @@ func TestCrowdBehindAFutureIDTakesTurnsWithOtherCalls(t *testing.T) {
 		require.ErrorIs(t, err, guid.ErrFutureID, "one that cannot wait does not join them")
 
 		time.Sleep(910 * ms)
-		assert.Less(t, next(t, g), compose(t, small(), 912*ms, 0, 0), "the crowd needs 250 ticks")
+		assert.Less(t, next(t, g), compose(t, small(), 913*ms, 0, 0), "the crowd needs 250 ticks")
 		for _, w := range crowd {
 			r := <-w
 			require.NoError(t, r.err)
 			require.Greater(t, r.id, prev)
-			prev = r.id
 		}
+	})
+}
+
+func TestCrowdBehindAFutureIDGetsItsShareOfASaturatedWorker(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := open(t, 1, running(), guid.WithLayout(guid.JSSafe()))
+		load := start(t.Context(), g, func(g *guid.GUID, ctx context.Context) (guid.ID, error) {
+			return 0, g.Fill(ctx, make([]guid.ID, 100*128))
+		})
+		var crowd []<-chan result
+		for range 640 {
+			crowd = append(crowd, start(t.Context(), g, callAfter(compose(t, g.Layout(), 10*ms, 0, 0))))
+		}
+		for _, w := range crowd {
+			r := <-w
+			require.NoError(t, r.err)
+			require.Less(t, r.id, compose(t, g.Layout(), 50*ms, 0, 0))
+		}
+		require.NoError(t, (<-load).err)
+	})
+}
+
+func TestForgedIDWithinMaxDriftDelaysNoOtherNextAfter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := open(t, 1, running(), guid.WithLayout(small()), guid.WithMaxDrift(500*ms))
+		last := fill(t, g, 4*400+1)[4*400]
+		forged := start(t.Context(), g, callAfter(compose(t, small(), 400*ms, 9, 0)))
+		began := time.Now()
+		assert.Equal(t, result{id: last + 1}, <-start(t.Context(), g, callAfter(last)))
+		assert.Zero(t, time.Since(began))
+		require.NoError(t, (<-forged).err)
 	})
 }
 

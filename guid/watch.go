@@ -55,11 +55,12 @@ type clockWatch struct {
 	rollbacks, jumps uint64
 
 	*timeSource
-	layout *Layout
+	layout    *Layout
+	lookAgain func() // takes the lock, and looks
 }
 
-func newClockWatch(source *timeSource, l *Layout, t tolerance) clockWatch {
-	w := clockWatch{timeSource: source, layout: l, tick: -1, stillTick: -1}
+func newClockWatch(source *timeSource, l *Layout, t tolerance, lookAgain func()) clockWatch {
+	w := clockWatch{timeSource: source, layout: l, lookAgain: lookAgain, tick: -1, stillTick: -1}
 	_, _ = w.look(-1, t) // sets the checkpoint; calls will meet any fault themselves
 	return w
 }
@@ -115,7 +116,7 @@ func (w *clockWatch) look(lastTick int64, t tolerance) (reading, error) {
 	}
 	w.tick, w.behind = now.tick, w.behind && now.tick < lastTick
 	if !w.behind && invalid == nil {
-		w.checkpoint, w.checkpointUptime = now.wall, now.monotonic+suspended
+		w.jump, w.checkpoint, w.checkpointUptime = 0, now.wall, now.monotonic+suspended
 		// Steps within one calm spell add up, so it is a small part of the limit.
 		w.calmFrom, w.calmFor = now.elapsed, min(cmp.Or(t.jumpLimit, defaultJumpLimit), defaultJumpLimit)/16
 	}
@@ -144,14 +145,14 @@ func (w *clockWatch) checkJump(wall time.Time, uptime time.Duration, t tolerance
 		w.jump = 0
 		return nil
 	}
-	w.jump = min(w.jump, step)
-	if step-w.jump > t.jumpLimit { // a new step, or another on top of it
+	if (step - w.jump).Abs() > t.jumpLimit { // a new step, or another after it
 		w.jump, w.jumpSince = step, uptime
 		w.jumps++
+		// Without a look when the hold ends, a second glitch could pass for this one having lasted.
+		systemClock.AfterFunc(t.jumpHold, w.lookAgain)
 	}
 	if left := t.jumpHold - (uptime - w.jumpSince); left > 0 {
 		return fmt.Errorf("%w by %v; it will be trusted in %v", ErrClockJump, step, left)
 	}
-	w.jump, w.checkpoint = 0, time.Time{} // look sets it again
 	return nil
 }

@@ -35,6 +35,23 @@ func TestSuspendIsNoJumpAndExcusesNoLaterOne(t *testing.T) {
 	require.ErrorIs(t, g.Ready(), guid.ErrClockJump)
 }
 
+func TestEveryGlitchIsGuardedThoughNoCallSeesTheClockReturn(t *testing.T) {
+	for _, first := range []struct{ jump, lasts time.Duration }{{50 * day, time.Second}, {100 * 365 * day, 2 * time.Minute}} {
+		synctest.Test(t, func(t *testing.T) {
+			wall := running()
+			g := open(t, 1, wall)
+			wall.Step(first.jump)
+			require.ErrorIs(t, g.Ready(), guid.ErrClockJump)
+			time.Sleep(first.lasts)
+			wall.Step(-first.jump)
+			time.Sleep(2 * time.Minute)
+			wall.Step(50 * day)
+			_, err := g.NextID()
+			require.ErrorIs(t, err, guid.ErrClockJump)
+		})
+	}
+}
+
 func TestFirstSettingOfAClockIsNoJump(t *testing.T) {
 	wall := stepclock.New(clock.NewMock(), 0)
 	g := open(t, 1, wall)
