@@ -102,8 +102,8 @@ func TestStopsExactlyAtTheMarkThenHeals(t *testing.T) {
 func TestChangeOfWorkerWithinOneTickKeepsTheOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, mock := t.TempDir(), mockAt(t0)
-		s := newStore(t, dir, 0, 1)
-		other, g := acquire(t, s, mock), acquire(t, s, mock)
+		other := acquire(t, newStore(t, dir, 0, 0), mock)
+		g := acquire(t, newStore(t, dir, 0, 1), mock)
 		require.NoError(t, other.Close())
 		before := next(t, g)
 		require.NoError(t, os.Remove(filepath.Join(dir, "1.lock")))

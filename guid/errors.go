@@ -33,6 +33,10 @@ var (
 	ErrNoWorker = errors.New("guid: no free worker")
 	// ErrLeaseLost means that a generator has no reservation in its store for the present time.
 	ErrLeaseLost = errors.New("guid: lease lost")
+	// ErrWorkerHeld means that a worker cannot be reset, because it has a live holder.
+	ErrWorkerHeld = errors.New("guid: worker is held")
+	// ErrUnsafeReset means that a reset would lower a worker's mark, and was not forced.
+	ErrUnsafeReset = errors.New("guid: reset would lower a mark")
 	// ErrClosed means that the generator was closed, or never opened.
 	ErrClosed = errors.New("guid: generator is closed")
 )

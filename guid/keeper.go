@@ -200,7 +200,7 @@ func (k *keeper) claim(ctx context.Context) error {
 			}
 		}
 		if k.report(obstacle); first {
-			k.log.Info("waiting for the store", "reason", obstacle.Error(), "for", retry.After)
+			k.log.Warn("waiting for the store", "reason", obstacle.Error(), "for", retry.After)
 		}
 		if err := pause(ctx, nil, retry.After, claimPoll); err != nil {
 			return fmt.Errorf("%w while waiting: %w", err, obstacle)
@@ -282,7 +282,7 @@ func (k *keeper) awaitFloor(ctx context.Context, lease Lease) error {
 			return err
 		}
 		if first {
-			k.log.Info("waiting for an earlier holder's reservation to end", "worker", worker, "for", v.wait)
+			k.log.Warn("waiting for an earlier holder's reservation to end", "worker", worker, "for", v.wait)
 		}
 		if err := pause(ctx, nil, v.wait, maxPause); err != nil {
 			return err

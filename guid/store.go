@@ -8,8 +8,8 @@ import (
 	"time"
 )
 
-// A Store assigns worker numbers for [Acquire]. Packages filestore and redisstore provide two, and
-// package storetest checks one of your own.
+// A Store assigns worker numbers for [Acquire]. Packages sqlstore, filestore and redisstore provide
+// three, and package storetest checks one of your own.
 //
 // For each worker a store keeps an owner and a mark: the latest time that anyone has reserved.
 // A generator uses only ticks that start after the mark it found and no later than the mark it has
@@ -32,10 +32,45 @@ type Lease interface {
 	// Extend durably raises the mark, and never lowers it. It returns [ErrLeaseLost] if the lease no
 	// longer owns the worker. After any other error it will be called again.
 	Extend(ctx context.Context, mark time.Time) error
-	// Release lowers the mark to last, but not below the floor, and frees the worker. If the lease
-	// no longer owns the worker, it changes nothing in the store. It is the last call on every lease.
+	// Release lowers the mark to last, but not below the floor, and frees the worker. It never raises
+	// the mark. If the lease no longer owns the worker, it changes nothing in the store. It is the last
+	// call on every lease.
 	Release(ctx context.Context, last time.Time) error
 }
+
+// A ManagedStore is a Store that also answers an operator, as those of this module do.
+type ManagedStore interface {
+	Store
+	// Workers lists every worker that has been used, in order, whatever this store's own range.
+	// It changes nothing.
+	Workers(ctx context.Context) ([]WorkerInfo, error)
+	// Reset makes a worker free and ready for use. One with a live holder is [ErrWorkerHeld].
+	// A mark that is ahead of the clock, or unreadable, is brought to the present only with force,
+	// because IDs that were issued under it can then repeat. Without force that is [ErrUnsafeReset],
+	// which says which IDs they are.
+	Reset(ctx context.Context, worker int64, force bool) error
+}
+
+// WorkerInfo is a store's record of one worker.
+type WorkerInfo struct {
+	Worker int64       `json:"worker"`
+	State  WorkerState `json:"state"`
+	// Holder is the "host:pid" of the owner of a held or expired worker, if that recorded one.
+	Holder string `json:"holder,omitempty"`
+	// Mark is the latest time reserved. It is zero if the record is damaged.
+	Mark time.Time `json:"mark,omitzero"`
+}
+
+// WorkerState says whether a worker can be claimed.
+type WorkerState string
+
+// The states of a worker.
+const (
+	WorkerHeld    WorkerState = "held"    // its owner is alive, as far as the store can tell
+	WorkerExpired WorkerState = "expired" // its owner has gone without releasing it
+	WorkerFree    WorkerState = "free"    // it was released
+	WorkerDamaged WorkerState = "damaged" // its record is unreadable, so no claim takes it
+)
 
 // RetryError is a store's answer that a claim may succeed later. [Acquire] logs Err and asks again.
 // If Err matches [ErrNoWorker], Acquire gives up once the first such answer's After has passed.

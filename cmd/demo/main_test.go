@@ -24,19 +24,19 @@ const (
 
 const childEnv = "SNOWGUID_RUN_DEMO"
 
-// TestMain keeps the default store out of the real cache, and lets tests run the demo as a process.
+// TestMain keeps the default store out of the real home, and lets tests run the demo as a process.
 func TestMain(m *testing.M) {
 	if os.Getenv(childEnv) != "" {
 		main()
 	}
-	cache, err := os.MkdirTemp("", "demo")
-	for _, name := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
-		err = errors.Join(err, os.Setenv(name, cache))
+	home, err := os.MkdirTemp("", "demo")
+	for _, name := range []string{"XDG_CONFIG_HOME", "HOME", "AppData"} {
+		err = errors.Join(err, os.Setenv(name, home))
 	}
 	if err != nil {
 		panic(err)
 	}
-	defer func() { _ = os.RemoveAll(cache) }()
+	defer func() { _ = os.RemoveAll(home) }()
 	m.Run()
 }
 

@@ -32,7 +32,7 @@ func printIDs(c console, args []string) error {
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := source.use(ctx, slog.New(slog.NewTextHandler(c.err, nil)), func(g *guid.GUID) error {
+	err := source.use(ctx, slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelWarn})), func(g *guid.GUID) error {
 		// The output may be blocked, so do not wait for stream. A second Ctrl-C then ends the process.
 		defer context.AfterFunc(ctx, func() {
 			if err := g.Close(); err != nil {

@@ -6,18 +6,17 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/guid/filestore"
 	"github.com/snowguid/snowguid/guid/redisstore"
+	"github.com/snowguid/snowguid/internal/redisclient"
 )
 
 // A source is where the worker number comes from. Flags that were not given are nil.
@@ -30,7 +29,7 @@ type source struct {
 func sourceFlags(flags *flag.FlagSet) *source {
 	s := &source{layout: choiceFlag(flags, "layout", layouts, "standard")}
 	flags.Func("worker", "use worker `N`; without -state or -redis, you vouch that nobody else does\n"+
-		"(default: a free one, from a directory in your cache)", func(text string) error {
+		"(default: a free one, from snowguid/ in your configuration directory)", func(text string) error {
 		n, err := strconv.ParseInt(text, 10, 64)
 		s.worker = &n
 		return err
@@ -63,16 +62,17 @@ func (s *source) use(ctx context.Context, log *slog.Logger, f func(*guid.GUID) e
 		store, err = filestore.New(*s.state, first, last)
 	case s.redis != nil:
 		var client *redis.Client
-		if client, err = dial(*s.redis); err == nil {
-			defer func() { _ = client.Close() }()
-			store, err = redisstore.New(client, "demo:"+s.layout.name, redisstore.WithWorkers(first, last))
+		if client, err = redisclient.FromURL(*s.redis); err != nil {
+			return usageError{fmt.Errorf("-redis %w", err)}
 		}
+		defer func() { _ = client.Close() }()
+		store, err = redisstore.New(client, "demo:"+s.layout.name, redisstore.WithWorkers(first, last))
 	case s.worker == nil:
-		var cache string
-		if cache, err = os.UserCacheDir(); err != nil {
+		var lasting string // not the cache, which people delete
+		if lasting, err = os.UserConfigDir(); err != nil {
 			return fmt.Errorf("%w; give -state DIR or -worker N", err)
 		}
-		store, err = filestore.New(filepath.Join(cache, "snowguid", s.layout.name), first, last)
+		store, err = filestore.New(filepath.Join(lasting, "snowguid", s.layout.name), first, last)
 	}
 	if err != nil {
 		return usageError{err}
@@ -88,15 +88,4 @@ func (s *source) use(ctx context.Context, log *slog.Logger, f func(*guid.GUID) e
 		return err
 	}
 	return errors.Join(f(g), g.Close())
-}
-
-// dial's error quotes nothing: in a URL that is malformed, any part may be the password.
-func dial(address string) (*redis.Client, error) {
-	u, err := url.Parse(address)
-	options, optionsErr := redis.ParseURL(address)
-	if err != nil || optionsErr != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
-		return nil, errors.New("-redis needs a URL like redis://user:password@host:6379/0, with the password percent-encoded")
-	}
-	logging.Disable() // the client's failures come back as errors
-	return redis.NewClient(options), nil
 }

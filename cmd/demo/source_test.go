@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -75,9 +76,18 @@ func TestDemosSideBySideTakeDifferentWorkers(t *testing.T) {
 	assert.Len(t, slices.Compact(workers), 3)
 }
 
+func TestDefaultStoreIsNotInTheCache(t *testing.T) {
+	_, stderr, status := demo("", "-layout", "instagram")
+	require.Zero(t, status)
+	assert.Empty(t, stderr)
+	lasting, err := os.UserConfigDir()
+	require.NoError(t, err)
+	assert.FileExists(t, filepath.Join(lasting, "snowguid", "instagram", "store"))
+}
+
 func TestCtrlCReleasesTheWorkerEvenIfOutputIsBlocked(t *testing.T) {
 	dir := t.TempDir()
-	p := endless(t, "-state", dir)
+	p := endless(t, "-state", dir, "-worker", "0")
 	firstLine(t, p.stdout)
 	_, stderr, status := demo("", "-state", dir, "-worker", "0")
 	assert.Contains(t, stderr, "no free worker")
@@ -94,7 +104,7 @@ func TestCtrlCReleasesTheWorkerEvenIfOutputIsBlocked(t *testing.T) {
 
 func TestClosedPipeReleasesTheWorker(t *testing.T) {
 	dir := t.TempDir()
-	p := endless(t, "-state", dir)
+	p := endless(t, "-state", dir, "-worker", "0")
 	require.NoError(t, p.stdout.Close())
 	assert.Contains(t, firstLine(t, p.stderr), "broken pipe")
 	assert.Equal(t, 1, p.status(t))

@@ -54,7 +54,7 @@ func probe(g *guid.GUID) http.HandlerFunc {
 func TestInRegion(t *testing.T) {
 	g, err := inRegion(t.Context(), redistest.Start(t, "").Client, 2)
 	require.NoError(t, err)
-	assert.EqualValues(t, 512, g.Worker())
+	assert.EqualValues(t, 2, g.Worker()/256)
 	require.NoError(t, g.Close())
 }
 

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 )
 
 const draftInfix = ".draft"
@@ -41,15 +40,4 @@ func makeDir(dir string) error {
 		return err
 	}
 	return syncDir(parent)
-}
-
-func syncDir(dir string) error {
-	if runtime.GOOS == "windows" { // which cannot sync a directory
-		return nil
-	}
-	d, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(d.Sync(), d.Close())
 }

@@ -23,6 +23,6 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(g.Worker(), g.Close(), os.RemoveAll(dir))
-	// Output: 16 <nil> <nil>
+	fmt.Println(g.Worker() >= 16, g.Close(), os.RemoveAll(dir))
+	// Output: true <nil> <nil>
 }

@@ -1,52 +1,80 @@
 package filestore
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math/rand/v2"
 	"os"
 	"time"
 
 	"github.com/gofrs/flock"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/pool"
 )
-
-const window = 3 * time.Second
 
 type lease struct {
 	record
 	lock        *flock.Flock // on a file that this package never renames or deletes
+	window      time.Duration
 	floor, mark time.Time
 }
 
-// tryLease returns nil, nil if another lease holds the worker.
-func tryLease(r record) (*lease, error) {
+// lock takes a worker's lock. It returns nil, nil if another lease has it.
+func lock(ctx context.Context, r record) (*lease, error) {
 	l := &lease{record: r, lock: flock.New(r.path(".lock"))}
-	if locked, err := l.lock.TryLock(); err != nil || !locked {
-		return nil, err
+	for {
+		locked, err := l.lock.TryLock()
+		if err != nil {
+			return nil, err
+		} else if locked {
+			break
+		}
+		if held, err := r.held(); held || err != nil || ctx.Err() != nil {
+			return nil, cmp.Or(err, ctx.Err())
+		}
+		time.Sleep(rand.N(time.Millisecond)) // somebody was only looking
 	}
 	// If a cleaner deleted the lock file, the last holder may be alive and about to rename a draft
 	// over the mark. Once its drafts are gone it cannot, so the mark read next is its last.
-	err := r.removeDrafts()
-	if err == nil {
-		l.floor, err = r.read()
+	if err := r.removeDrafts(); err != nil {
+		return nil, errors.Join(err, l.unlock(false))
 	}
-	if err != nil {
-		return nil, errors.Join(err, l.lock.Unlock())
-	}
-	l.mark = l.floor
 	return l, nil
 }
 
-func (l *lease) Info() (int64, time.Time, time.Duration) { return l.worker, l.floor, window }
+// tryLease returns nil, nil if another lease holds the worker.
+func tryLease(ctx context.Context, r record, window time.Duration) (*lease, error) {
+	l, err := lock(ctx, r)
+	if l == nil {
+		return nil, err
+	}
+	if l.floor, err = r.read(); err != nil {
+		return nil, errors.Join(err, l.unlock(false))
+	}
+	l.mark, l.window = l.floor, window
+	_ = os.WriteFile(r.path(".holder"), []byte(pool.Holder()), 0o600) // only for an operator's eyes
+	return l, nil
+}
+
+// unlock gives up the lock, and first, if the worker is now free, the name of its holder.
+func (l *lease) unlock(free bool) error {
+	if free && l.checkOwner() == nil {
+		_ = os.Remove(l.path(".holder"))
+	}
+	return l.lock.Unlock()
+}
+
+func (l *lease) Info() (int64, time.Time, time.Duration) { return l.worker, l.floor, l.window }
 
 func (l *lease) Extend(_ context.Context, mark time.Time) error {
 	if !mark.After(l.mark) {
-		return l.checkOwner()
+		return wrap(l.checkOwner())
 	}
-	return l.setMark(mark)
+	return wrap(l.setMark(mark))
 }
 
 func (l *lease) Release(_ context.Context, last time.Time) (err error) {
@@ -58,7 +86,7 @@ func (l *lease) Release(_ context.Context, last time.Time) (err error) {
 			err = nil
 		}
 	}
-	return errors.Join(err, l.lock.Unlock())
+	return wrap(errors.Join(err, l.unlock(true)))
 }
 
 func (l *lease) setMark(mark time.Time) error {
@@ -66,16 +94,15 @@ func (l *lease) setMark(mark time.Time) error {
 		if err := l.checkOwner(); err != nil {
 			return err
 		}
-		return os.Rename(draft, path)
+		return rename(draft, path)
 	})
 	if lost := l.checkOwner(); lost != nil {
 		return lost
 	}
-	if err != nil {
-		return fmt.Errorf("filestore: %w", err)
+	if err == nil {
+		l.mark = mark
 	}
-	l.mark = mark
-	return nil
+	return err
 }
 
 // checkOwner makes sure that the file we have locked is still the one that others would lock.
@@ -83,10 +110,10 @@ func (l *lease) checkOwner() error {
 	ours, err := l.lock.Stat()
 	named, namedErr := os.Stat(l.lock.Path())
 	if err = errors.Join(err, namedErr); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("filestore: %w", err)
+		return err
 	}
 	if !l.lock.Locked() || !os.SameFile(ours, named) {
-		return fmt.Errorf("filestore: %w: %s was deleted, replaced or released", guid.ErrLeaseLost, l.lock.Path())
+		return fmt.Errorf("%w: %s was deleted, replaced or released", guid.ErrLeaseLost, l.lock.Path())
 	}
 	return nil
 }

@@ -7,9 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/gofrs/flock"
 
 	"github.com/snowguid/snowguid/guid"
 )
@@ -18,26 +21,57 @@ import (
 const format = "snowguid filestore 1\n"
 
 // prepare creates dir if need be, and makes sure that it serves this format and layout only.
-func prepare(dir string, l guid.Layout) error {
-	path, want := filepath.Join(dir, "store"), format+"layout "+l.String()+"\n"
-	found, err := os.ReadFile(path)
+func prepare(dir, layout string) error {
+	path := filepath.Join(dir, "store")
+	found, err := readLayout(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err := makeDir(dir); err != nil {
 			return err
 		}
 		// Unlike a rename, a link fails if another process got there first.
-		if err := writeFile(path, want, os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
+		if err := writeFile(path, format+"layout "+layout+"\n", os.Link); err != nil && !errors.Is(err, fs.ErrExist) {
 			return err
 		}
-		found, err = os.ReadFile(path)
+		found, err = readLayout(dir)
 	}
-	if err != nil || string(found) == want {
-		return err
+	if err == nil && found != layout {
+		return fmt.Errorf("%w: %s records %.200q, not %q", guid.ErrInvalidLayout, path, found, layout)
 	}
-	if other, ok := strings.CutPrefix(string(found), format+"layout "); ok {
-		return fmt.Errorf("%w: %s records %.200q, not %q", guid.ErrInvalidLayout, path, strings.TrimSpace(other), l)
+	return err
+}
+
+func readLayout(dir string) (string, error) {
+	path := filepath.Join(dir, "store")
+	found, err := os.ReadFile(path)
+	layout, ok := strings.CutPrefix(string(found), format+"layout ")
+	if err == nil && !ok {
+		err = fmt.Errorf("%s is damaged or in another format: it does not begin with %q and a layout", path, format)
 	}
-	return fmt.Errorf("%s is damaged or in another format: it does not begin with %q and a layout", path, format)
+	return strings.TrimSuffix(layout, "\n"), err
+}
+
+// names lists dir. Unlike os.ReadDir it does not sort, which every claim would pay for.
+func names(dir string) ([]string, error) {
+	d, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	all, err := d.Readdirnames(0)
+	return all, errors.Join(err, d.Close())
+}
+
+// usedWorkers returns, in order, the workers that have a mark.
+func usedWorkers(dir string) (workers []int64, err error) {
+	all, err := names(dir)
+	for _, name := range all {
+		if number, ok := strings.CutSuffix(name, ".mark"); ok {
+			if worker, err := strconv.ParseUint(number, 10, 63); err == nil {
+				workers = append(workers, int64(worker))
+			}
+		}
+	}
+	slices.Sort(workers)
+	return workers, err
 }
 
 // A record is the place of one worker's mark.
@@ -72,12 +106,38 @@ func (r record) read() (time.Time, error) {
 
 // removeDrafts removes the worker's unfinished writes.
 func (r record) removeDrafts() error {
-	entries, err := os.ReadDir(r.dir)
+	all, err := names(r.dir)
 	prefix := r.name(".mark" + draftInfix)
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), prefix) {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(r.dir, entry.Name())))
+	for _, name := range all {
+		if strings.HasPrefix(name, prefix) {
+			err = errors.Join(err, os.RemoveAll(filepath.Join(r.dir, name)))
 		}
 	}
 	return err
+}
+
+// held reports whether a lease has the worker. It takes a shared lock for a moment, which no lease
+// does, so that a claim can tell a look from a holder.
+func (r record) held() (bool, error) {
+	look := flock.New(r.path(".lock"), flock.SetFlag(os.O_RDONLY))
+	free, err := look.TryRLock()
+	if errors.Is(err, fs.ErrNotExist) {
+		return false, nil
+	}
+	return !free, errors.Join(err, look.Unlock())
+}
+
+func (r record) describe(held bool) guid.WorkerInfo {
+	holder, _ := os.ReadFile(r.path(".holder"))
+	mark, err := r.read()
+	info := guid.WorkerInfo{Worker: r.worker, State: guid.WorkerFree, Holder: string(holder), Mark: mark.UTC()}
+	switch {
+	case held:
+		info.State = guid.WorkerHeld
+	case err != nil:
+		info.State = guid.WorkerDamaged
+	case info.Holder != "":
+		info.State = guid.WorkerExpired
+	}
+	return info
 }

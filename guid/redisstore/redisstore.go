@@ -1,17 +1,16 @@
-// Package redisstore keeps worker numbers and time reservations in one Redis hash, for a fleet.
-// Use it with [guid.Acquire] and a single-node, Sentinel or Cluster client.
+// Package redisstore keeps worker numbers and time reservations in one Redis hash, for a fleet that
+// has no SQL database. Use it with [guid.Acquire] and a single-node, Sentinel or Cluster client.
 //
 // Redis may forget: on first use, and after a flush, a restart or a failover, the store grants no
 // new claim for its window plus its skew (12 seconds by default), while live holders carry on.
-// IDs stay unique as long as only one primary takes writes at a time, the server's clock is not
-// behind an earlier reading when data is lost, all users of a name have the same window and skew,
-// and nobody edits the hash or restores an old one into a live server.
-// The Redis user needs the INFO command.
+// IDs stay unique as long as the server's clock is not behind an earlier reading when data is lost,
+// all users of a name have the same window and skew, and nobody edits the hash or restores an old
+// one into a live server. While a cut-off primary and its successor both take writes, each needs
+// spare workers in its half of the range. The Redis user needs the INFO command.
 package redisstore
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"time"
@@ -19,17 +18,13 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/pool"
 )
 
-// maxWorker is the largest integer that the script's doubles count to.
-const maxWorker = 1<<53 - 1
-
-// Store is a [guid.Store] in Redis.
+// Store is a [guid.ManagedStore] in Redis.
 type Store struct {
-	client       redis.UniversalClient
-	key          string
-	workers      *[2]int64 // first and last, or nil for all of the layout's
-	window, skew time.Duration
+	settings pool.Settings
+	pool     *pool.Pool
 }
 
 // Option changes a setting of [New].
@@ -37,86 +32,60 @@ type Option func(*Store)
 
 // WithWorkers limits the store to the workers first to last, inclusive. The default is all of them.
 func WithWorkers(first, last int64) Option {
-	return func(s *Store) { s.workers = &[2]int64{first, last} }
+	return func(s *Store) { s.settings.Workers = &[2]int64{first, last} }
 }
 
 // WithWindow sets how far ahead a holder reserves. It rides out an outage of two thirds of that.
 // The default is 10s. All users of a name must agree on it.
-func WithWindow(d time.Duration) Option { return func(s *Store) { s.window = d } }
+func WithWindow(d time.Duration) Option { return func(s *Store) { s.settings.Window = d } }
 
-// WithMaxSkew sets how far a client's clock may be from the server's, counting the delay of a
-// request. The default is 2s. All users of a name must agree on it.
-func WithMaxSkew(d time.Duration) Option { return func(s *Store) { s.skew = d } }
+// WithMaxSkew sets how far a client's clock may be from the server's. The default is 2s.
+// All users of a name must agree on it.
+func WithMaxSkew(d time.Duration) Option { return func(s *Store) { s.settings.Skew = d } }
 
 // New returns the store kept under the key "snowguid:" + name. It does no I/O.
-// Close c only after the generators that use it.
+// c is a *redis.Client or a *redis.ClusterClient. Close it only after the generators that use it.
 func New(c redis.UniversalClient, name string, opts ...Option) (*Store, error) {
-	s := &Store{client: c, key: "snowguid:" + name, window: 10 * time.Second, skew: 2 * time.Second}
+	s := &Store{settings: pool.Settings{Window: 10 * time.Second, Skew: 2 * time.Second}}
 	for _, opt := range opts {
 		if opt == nil {
 			return nil, errors.New("redisstore: an option is nil")
 		}
 		opt(s)
 	}
-	_, ring := c.(*redis.Ring)
-	switch w := s.workers; {
-	case c == nil:
-		return nil, errors.New("redisstore: the client is nil")
-	case ring:
-		return nil, errors.New("redisstore: a Ring moves keys between servers, which would repeat IDs")
-	case name == "":
+	if name == "" {
 		return nil, errors.New("redisstore: the name is empty")
-	case w != nil && (w[0] < 0 || w[0] > w[1] || w[1] > maxWorker):
-		return nil, fmt.Errorf("redisstore: %w: %d..%d is not a range within 0..2^53", guid.ErrInvalidWorker, w[0], w[1])
-	case min(s.window, s.skew) <= 0 || s.window%time.Millisecond != 0 || s.skew%time.Millisecond != 0:
-		return nil, fmt.Errorf("redisstore: window %v and skew %v must be positive, in whole milliseconds", s.window, s.skew)
 	}
+	if err := errors.Join(checkClient(c), s.settings.Validate()); err != nil {
+		return nil, fmt.Errorf("redisstore: %w", err)
+	}
+	h := &hash{client: c, key: "snowguid:" + name, Settings: s.settings}
+	s.pool = pool.New(h, fmt.Sprintf("redisstore %q", h.key), s.settings, 8)
 	return s, nil
+}
+
+// checkClient accepts only the clients that are known to keep a key on one line of primaries.
+func checkClient(c redis.UniversalClient) error {
+	switch c {
+	case nil, (*redis.Client)(nil), (*redis.ClusterClient)(nil):
+		return errors.New("the client is nil")
+	}
+	switch c.(type) {
+	case *redis.Client, *redis.ClusterClient:
+		return nil
+	}
+	return fmt.Errorf("a %T may move a key between unrelated servers, which would repeat IDs; pass a *redis.Client or a *redis.ClusterClient", c)
 }
 
 // Claim implements [guid.Store].
 func (s *Store) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Lease, error) {
-	first, last := int64(0), int64(1)<<max(l.WorkerBits, 0)-1
-	if s.workers != nil {
-		first, last = s.workers[0], s.workers[1]
-	}
-	if err := l.CheckWorkers(first, last); err != nil {
-		return nil, s.wrap(err)
-	}
-	held := &lease{store: s, layout: l.String(), token: rand.Text()}
-	reply, err := held.run(ctx, "claim", now.Add(s.window), first, min(last, maxWorker))
-	if err != nil {
-		return nil, err
-	}
-	held.worker, held.floor, held.confirmed = reply.number(1), reply.number(2), reply.number(3)
-	return held, nil
+	return s.pool.Claim(ctx, l, now)
 }
 
-func (s *Store) wrap(err error) error { return fmt.Errorf("redisstore %q: %w", s.key, err) }
+// Workers implements [guid.ManagedStore].
+func (s *Store) Workers(ctx context.Context) ([]guid.WorkerInfo, error) { return s.pool.List(ctx) }
 
-type lease struct {
-	store         *Store
-	layout, token string
-	worker, floor int64
-	confirmed     int64 // the highest mark that Redis has acknowledged; 0 once released
-}
-
-func (l *lease) Info() (int64, time.Time, time.Duration) {
-	return l.worker, time.UnixMilli(l.floor), l.store.window
-}
-
-func (l *lease) Extend(ctx context.Context, mark time.Time) error {
-	_, err := l.run(ctx, "extend", mark, l.worker, l.confirmed)
-	if err == nil {
-		l.confirmed = max(l.confirmed, mark.UnixMilli())
-	}
-	return err
-}
-
-func (l *lease) Release(ctx context.Context, last time.Time) error {
-	l.confirmed = 0
-	if _, err := l.run(ctx, "release", last, l.worker, 0); !errors.Is(err, guid.ErrLeaseLost) {
-		return err
-	}
-	return nil
+// Reset implements [guid.ManagedStore].
+func (s *Store) Reset(ctx context.Context, worker int64, force bool) error {
+	return s.pool.Reset(ctx, worker, force)
 }

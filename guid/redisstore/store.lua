@@ -1,109 +1,92 @@
--- Every change to a store is one run of this script. Any run may be repeated, or arrive late.
+-- One request to a store. The rules of who may take a worker are in Go; this keeps only the fence.
 --
--- KEYS[1] is the hash: format, layout, window, skew, server and fence, and under each worker's
--- number "MARK FLOOR OWNER", with no owner once released. Times are Unix milliseconds.
--- The reply is a list of strings that starts with a status.
-local key = KEYS[1]
-local op, layout, window, skew, token = ARGV[1], ARGV[2], ARGV[3], ARGV[4], ARGV[5]
-local mark = tonumber(ARGV[6]) -- to reserve or, on release, to lower to
+-- KEYS[1] is the hash; docs/redis.md has its fields. Times are Unix milliseconds.
+local key, op = KEYS[1], ARGV[1]
 
 local function digits(n) return string.format('%.0f', n) end -- tostring keeps only 14
-
-local function decode(record)
-  local m, floor, owner = string.match(record, '^(%d+) (%d+) (%w*)$')
-  return tonumber(m), tonumber(floor), owner
-end
-
-local function save(worker, m, floor, owner)
-  redis.call('HSET', key, worker, digits(math.max(m, floor)) .. ' ' .. digits(floor) .. ' ' .. owner)
-end
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
+local function info(section, name)
+  local text = redis.pcall('INFO', section)
+  if type(text) ~= 'string' then return nil, tostring(text.err) end
+  return string.match(text, '\n' .. name .. ':([%w-]+)'), text
+end
+
 -- A restart changes run_id, and a promotion master_replid. Either may have lost writes.
-local server = ''
-for _, source in ipairs({{'server', 'run_id'}, {'replication', 'master_replid'}}) do
-  local info = redis.pcall('INFO', source[1])
-  if type(info) ~= 'string' then return {'info', tostring(info.err)} end
-  local id = string.match(info, '\n' .. source[2] .. ':(%x+)')
-  if not id then return {'info', 'it shows no ' .. source[2]} end
-  server = server .. id
+local run, serverInfo = info('server', 'run_id')
+local lineage, replicationInfo = info('replication', 'master_replid')
+if not run or not lineage then
+  local text = run and replicationInfo or serverInfo
+  if string.find(text, '\n') then text = 'it shows no ' .. (run and 'master_replid' or 'run_id') end
+  return redis.error_reply('NOINFO ' .. text)
 end
+if string.find(replicationInfo, '\nrole:slave') then -- this word makes the client drop the connection
+  return redis.error_reply('READONLY the server is a replica')
+end
+local server = run .. lineage
 
-local header = redis.call('HMGET', key, 'format', 'layout', 'window', 'skew', 'server', 'fence')
-local fence = tonumber(string.match(header[6] or '', '^%d+$'))
-if redis.call('EXISTS', key) == 1 then
-  for i, field in ipairs({{'format', '1'}, {'layout', layout}, {'window', window}, {'skew', skew}}) do
-    if header[i] ~= field[2] then return {'differs', field[1], header[i] or '', field[2]} end
+local header = redis.call('HMGET', key, 'format', 'layout', 'window', 'skew', 'server', 'fence', 'half')
+for i = 1, 7 do header[i] = header[i] or '' end
+local version = server .. ' ' .. header[5] .. ' ' .. header[6]
+
+-- ARGV: the fields to read, or none for all.
+-- Reply: the time, version, whether the key exists, server, eviction policy, header, then fields and values.
+if op == 'read' then
+  local policy = ''
+  if now <= (tonumber(header[6]) or 0) and info('stats', 'evicted_keys') ~= '0' then
+    policy = info('memory', 'maxmemory_policy') or ''
   end
-  if not fence then return {'damaged', 'fence'} end
-end
-
--- No mark ever goes beyond now + window + skew. The fence rests on that. And none is granted in the
--- past, or a late claim could hand a worker back to a holder that has not seen the new floor.
-local offset = mark - window - now
-local limit = offset > 0 and tonumber(skew) or math.min(skew, window)
-if op ~= 'release' and math.abs(offset) > limit then return {'skew', digits(offset), digits(limit)} end
-
-if header[5] ~= server then
-  if op == 'release' then return {'lost'} end -- it has not checked the server's clock, so it sets no fence
-  -- The records, if any, may be stale. The fence replaces them all, and any that were lost.
-  fence = math.max(fence or 0, now + window + skew)
-  for _, record in ipairs(redis.call('HVALS', key)) do
-    fence = math.max(fence, decode(record) or 0)
-  end
-  redis.call('DEL', key)
-  redis.call('HSET', key, 'format', '1', 'layout', layout, 'window', window, 'skew', skew,
-    'server', server, 'fence', digits(fence))
-end
-
-if op == 'claim' then
-  if now <= fence then return {'fenced', digits(fence - now + 1)} end
-  local fields, records = redis.call('HGETALL', key), {}
-  for i = 1, #fields, 2 do
-    records[fields[i]] = fields[i + 1]
-    if string.sub(fields[i + 1], -#token) == token then -- a repeat of this claim
-      local m, floor = decode(fields[i + 1])
-      if m then return {'ok', fields[i], digits(floor), digits(m)} end
+  local reply = {digits(now), version, digits(redis.call('EXISTS', key)), server, policy, unpack(header)}
+  if #ARGV == 1 then
+    for _, text in ipairs(redis.call('HGETALL', key)) do reply[#reply + 1] = text end
+  else
+    for i, value in ipairs(redis.call('HMGET', key, unpack(ARGV, 2))) do
+      if value then reply[#reply + 1], reply[#reply + 2] = ARGV[i + 1], value end
     end
   end
-
-  local best, bestFloor, damaged, heldUntil = nil, math.huge, '', nil
-  for n = tonumber(ARGV[7]), tonumber(ARGV[8]) do
-    local worker = digits(n)
-    local m, _, owner = fence, nil, ''
-    if records[worker] then m, _, owner = decode(records[worker]) end
-    if not m then
-      damaged = worker
-    elseif owner ~= '' and m >= now then
-      heldUntil = math.max(heldUntil or 0, m)
-    elseif m < bestFloor then
-      best, bestFloor = worker, m
-      if m <= math.max(mark - window, fence) then break end -- no other would mean less waiting
-    end
-  end
-  if best then
-    save(best, mark, bestFloor, token)
-    return {'ok', best, digits(bestFloor), digits(math.max(mark, bestFloor))}
-  end
-  if heldUntil then return {'full', digits(heldUntil - now + 1), damaged} end
-  return {'full', '0', damaged}
+  return reply
 end
 
-local worker, confirmed = ARGV[7], tonumber(ARGV[8])
-local record = redis.call('HGET', key, worker)
-if not record then
-  -- Nobody can have taken over from a holder whose mark is still ahead, so it may register again.
-  if op == 'release' or confirmed <= now then return {'lost'} end
-  save(worker, mark, fence, token)
-  return {'ok'}
+if ARGV[2] ~= version then return 0 end
+
+-- ARGV: version, worker, its old value after a "=" or else nothing, and its new value.
+if op == 'swap' then
+  local value = redis.call('HGET', key, ARGV[3])
+  if value == ARGV[5] then return 1 end -- the client has repeated this request
+  if (value and '=' .. value or '') ~= ARGV[4] then return 0 end
+  redis.call('HSET', key, ARGV[3], ARGV[5])
+  return 1
 end
-local m, floor, owner = decode(record)
-if owner ~= token then return {'lost'} end
-if op == 'extend' then
-  save(worker, math.max(m, mark), floor, token)
-else
-  save(worker, math.min(m, mark), floor, '')
+
+-- Open. ARGV: version, layout, window, skew, and a time of this server's that the client agreed with.
+local reach = ARGV[4] + ARGV[5]
+if math.abs(now - ARGV[6]) > reach then return 0 end
+
+-- No mark is ever beyond now + reach, so the fence covers all that were lost. A mark a little beyond
+-- it shows an earlier server whose clock was ahead. One far beyond is a bad record, and keeps its place.
+local fence, fields, kept = math.max(tonumber(header[6]) or 0, now + reach), redis.call('HGETALL', key), {}
+for i = 1, #fields, 2 do
+  local worker, value = string.match(fields[i], '^%d+$'), fields[i + 1]
+  local mark, floor = string.match(value, '^(%d+) (%d+) %w*$')
+  if not worker then
+    if string.find(fields[i], '^was:') then kept[fields[i]] = kept[fields[i]] or value end
+  elseif not mark then
+    kept[worker] = value
+  elseif tonumber(mark) > now + 2 * reach then
+    kept[worker] = mark .. ' ' .. floor .. ' '
+  else -- it may be stale, so it goes where no client takes its token for proof
+    fence, kept['was:' .. worker] = math.max(fence, tonumber(mark)), value
+  end
 end
-return {'ok'}
+
+-- The last primary may still be running, and handing out its half of the workers.
+local half = tonumber(header[7]) or 0
+if header[5] ~= '' and string.sub(header[5], 1, #run) ~= run then half = 1 - half end
+
+redis.call('DEL', key)
+redis.call('HSET', key, 'format', '1', 'layout', ARGV[3], 'window', ARGV[4], 'skew', ARGV[5],
+  'server', server, 'fence', digits(fence), 'half', half)
+for field, value in pairs(kept) do redis.call('HSET', key, field, value) end
+return 1

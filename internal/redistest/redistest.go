@@ -15,13 +15,13 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
-	"github.com/redis/go-redis/v9/logging"
 	"github.com/stretchr/testify/require"
 
+	"github.com/snowguid/snowguid/internal/redisclient"
 	"github.com/snowguid/snowguid/internal/testserver"
 )
 
-func init() { logging.Disable() }
+func init() { redisclient.Silence() }
 
 // Server is one redis-server. It stops when its test ends.
 type Server struct {

@@ -1,15 +1,22 @@
-module github.com/snowguid/snowguid/examples/chat
+module github.com/snowguid/snowguid/examples
 
 go 1.26.0
 
 require (
 	github.com/benbjohnson/clock v1.3.5
+	github.com/bwmarrin/snowflake v0.3.0
 	github.com/google/uuid v1.6.0
 	github.com/nsqio/go-nsq v1.1.0
 	github.com/nsqio/nsq v1.3.0
 	github.com/snowguid/snowguid v0.0.0
+	github.com/sony/sonyflake v1.2.0
 	github.com/stretchr/testify v1.12.1
-	modernc.org/sqlite v1.63.0
+	modernc.org/sqlite v1.64.0
+)
+
+require (
+	github.com/cespare/xxhash/v2 v2.3.0 // indirect
+	go.uber.org/atomic v1.12.0 // indirect
 )
 
 require (
@@ -22,6 +29,7 @@ require (
 	github.com/mattn/go-isatty v0.0.24 // indirect
 	github.com/ncruces/go-strftime v1.1.0 // indirect
 	github.com/nsqio/go-diskqueue v1.1.0 // indirect
+	github.com/redis/go-redis/v9 v9.24.0
 	github.com/remyoudompheng/bigfft v0.0.0-20230129092748-24d4a6f8daec // indirect
 	github.com/rs/xid v1.6.0
 	go.yaml.in/yaml/v3 v3.0.5 // indirect
@@ -31,4 +39,4 @@ require (
 	modernc.org/memory v1.12.1 // indirect
 )
 
-replace github.com/snowguid/snowguid => ../..
+replace github.com/snowguid/snowguid => ..

@@ -5,6 +5,7 @@ package faults
 import (
 	"bufio"
 	"context"
+	"database/sql"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -16,11 +17,16 @@ import (
 	"time"
 
 	"github.com/benbjohnson/clock"
+	_ "github.com/go-sql-driver/mysql"
+	_ "github.com/jackc/pgx/v5/stdlib"
+	_ "github.com/lib/pq"
 	"github.com/redis/go-redis/v9"
+	_ "modernc.org/sqlite"
 
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/guid/filestore"
 	"github.com/snowguid/snowguid/guid/redisstore"
+	"github.com/snowguid/snowguid/guid/sqlstore"
 	"github.com/snowguid/snowguid/internal/stepclock"
 )
 
@@ -34,12 +40,15 @@ type config struct {
 	Dir             string
 	Redis, Sentinel string // an address, and the name of the primary if it is a Sentinel's
 	Cluster         bool
+	Driver, DSN     string
+	Dialect         sqlstore.Dialect
 	Window, Skew    time.Duration
 	Last            int64
 
 	Offset, MaxDrift time.Duration // Offset is the error of the child's clock
 	Idle             bool          // issue nothing
 	Unprivileged     bool
+	Program          string // another build of these tests, to run in place of this one
 }
 
 func (c config) offset(d time.Duration) config {
@@ -50,6 +59,13 @@ func (c config) offset(d time.Duration) config {
 func (c config) store() (guid.Store, error) {
 	if c.Dir != "" {
 		return filestore.New(c.Dir, 0, c.Last)
+	}
+	if c.Driver != "" {
+		db, err := sql.Open(c.Driver, c.DSN)
+		if err != nil {
+			return nil, err
+		}
+		return sqlstore.New(db, c.Dialect, "faults", sqlstore.WithWorkers(0, c.Last), sqlstore.WithWindow(c.Window), sqlstore.WithMaxSkew(c.Skew))
 	}
 	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: []string{c.Redis}, MasterName: c.Sentinel, IsClusterMode: c.Cluster})
 	return redisstore.New(client, "faults", redisstore.WithWorkers(0, c.Last), redisstore.WithWindow(c.Window), redisstore.WithMaxSkew(c.Skew))

@@ -194,13 +194,13 @@ func TestServerThatAcceptsAndNeverAnswers(t *testing.T) {
 func TestWildClockSpoilsNothing(t *testing.T) {
 	f, s := newFleet(t), redistest.Start(t, "")
 	c := onRedis(s, 0)
-	f.refused(c.offset(5*time.Hour), "ahead of Redis's")
+	f.refused(c.offset(5*time.Hour), "ahead of the server's")
 	f.refused(c.offset(-5*time.Hour), "clock is behind by 5h")
 	assert.Zero(t, s.Client.DBSize(t.Context()).Val())
 
 	h := f.start(c)
 	h.tell("5h")
-	h.awaitLine("ahead of Redis's")
+	h.awaitLine("ahead of the server's")
 	h.tell("-5h")
 	h.outlast(0)
 	h.close()

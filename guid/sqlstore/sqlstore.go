@@ -1,0 +1,88 @@
+// Package sqlstore keeps worker numbers and time reservations in PostgreSQL, MySQL, MariaDB or
+// SQLite, for any number of hosts. Use it with [guid.Acquire] and a driver of your own choice.
+//
+// It creates two small tables on first use, and holds no connection, lock or transaction between
+// requests. IDs stay unique as long as the database keeps what it has committed. If a failover loses
+// commits, they do so while the old and the new primary each have spare workers in their half of
+// the range; docs/sql.md has the details.
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/pool"
+)
+
+const (
+	maxName = 255
+	// maxReach bounds window + skew, so that a mark beyond it is known to have no live holder.
+	maxReach = 24 * time.Hour
+)
+
+// Store is a [guid.ManagedStore] in an SQL database.
+type Store struct {
+	settings pool.Settings
+	pool     *pool.Pool
+}
+
+// Option changes a setting of [New].
+type Option func(*Store)
+
+// WithWorkers limits the store to the workers first to last, inclusive. The default is all of them.
+func WithWorkers(first, last int64) Option {
+	return func(s *Store) { s.settings.Workers = &[2]int64{first, last} }
+}
+
+// WithWindow sets how far ahead a holder reserves: nearly how long an outage it rides out, and how
+// long a crashed holder's worker stays taken. The default is 2m. Users of a name may differ in it.
+func WithWindow(d time.Duration) Option { return func(s *Store) { s.settings.Window = d } }
+
+// WithMaxSkew sets how far a client's clock may be from the database's. The default is 10s.
+func WithMaxSkew(d time.Duration) Option { return func(s *Store) { s.settings.Skew = d } }
+
+// New returns the store called name in db. It does no I/O. Stores of different names share nothing,
+// so their IDs can collide. Close db only after the generators that use it.
+func New(db *sql.DB, d Dialect, name string, opts ...Option) (*Store, error) {
+	s := &Store{settings: pool.Settings{Window: 2 * time.Minute, Skew: 10 * time.Second}}
+	for _, opt := range opts {
+		if opt == nil {
+			return nil, errors.New("sqlstore: an option is nil")
+		}
+		opt(s)
+	}
+	switch err := s.settings.Validate(); {
+	case db == nil:
+		return nil, errors.New("sqlstore: the database is nil")
+	case dialects[d] == nil:
+		return nil, errors.New("sqlstore: the dialect is not Postgres, MySQL or SQLite")
+	case name == "" || len(name) > maxName || !utf8.ValidString(name) || strings.ContainsRune(name, 0):
+		return nil, fmt.Errorf("sqlstore: the name must be 1 to %d bytes of UTF-8, with no NUL", maxName)
+	case err != nil:
+		return nil, fmt.Errorf("sqlstore: %w", err)
+	case s.settings.Window > maxReach-s.settings.Skew:
+		return nil, fmt.Errorf("sqlstore: window %v and skew %v add up to more than %v", s.settings.Window, s.settings.Skew, maxReach)
+	}
+	t := &tables{database{db, dialects[d]}, name}
+	s.pool = pool.New(t, fmt.Sprintf("sqlstore %q", name), s.settings, t.parallel)
+	return s, nil
+}
+
+// Claim implements [guid.Store].
+func (s *Store) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Lease, error) {
+	return s.pool.Claim(ctx, l, now)
+}
+
+// Workers implements [guid.ManagedStore].
+func (s *Store) Workers(ctx context.Context) ([]guid.WorkerInfo, error) { return s.pool.List(ctx) }
+
+// Reset implements [guid.ManagedStore].
+func (s *Store) Reset(ctx context.Context, worker int64, force bool) error {
+	return s.pool.Reset(ctx, worker, force)
+}

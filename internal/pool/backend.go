@@ -1,0 +1,62 @@
+package pool
+
+import (
+	"context"
+	"time"
+)
+
+// A Backend is one named store on a server. Any request may be repeated, or arrive late.
+// Times are Unix milliseconds.
+type Backend interface {
+	// Read returns the records that exist among workers, or all records if that is nil. It changes nothing.
+	Read(ctx context.Context, workers []int64) (View, error)
+	// Open readies a store whose view was not Ready, recording layout if it has none.
+	Open(ctx context.Context, v View, layout string) error
+	// Swap durably writes next in the place of old, which is from v, unless that or the store has changed since.
+	Swap(ctx context.Context, v View, old, next Record) (swapped bool, err error)
+}
+
+// A View is what one Read found.
+type View struct {
+	Now     int64  // the server's clock, during the request
+	Layout  string // "" in a new store
+	Ready   bool   // the store exists, and has dealt with any loss of data
+	Records map[int64]Record
+
+	// Unusable is why this client cannot hold a worker here, though it can list them.
+	Unusable error
+	// Reach is the furthest ahead of Now that any live holder's mark can be.
+	Reach time.Duration
+	// Half says which workers this primary takes first: the even ones (0) or the odd (1). Its
+	// predecessor took the others, and may have made claims that it has never heard of.
+	Half int64
+	// Fence is a time that covers every mark which the server may have lost. Nothing is claimed
+	// until it has passed, and meanwhile Fenced is set, to give a claim its answer.
+	Fence  int64
+	Fenced func() error
+	// Version is the backend's own name for the state that Swap compares.
+	Version string
+}
+
+// A Record is one worker's entry. The zero Record, with its Worker, is one that does not exist.
+type Record struct {
+	Worker      int64
+	Mark, Floor int64  // the time reserved, and the mark that the owner found
+	Token       string // the owner's; "" once released
+	Holder      string // the owner's host and process
+	Exists      bool
+	Damaged     bool
+	// Inherited records come from before a loss of data, so their tokens prove nothing.
+	Inherited bool
+	// Version is the backend's own name for the state that Swap compares.
+	Version string
+}
+
+func (v *View) record(worker int64) Record {
+	r := v.Records[worker]
+	r.Worker = worker
+	return r
+}
+
+// reserved reports whether the owner's reservation lasts. Nobody else may take such a worker.
+func (r *Record) reserved(now int64) bool { return r.Token != "" && r.Mark >= now }

@@ -1,0 +1,198 @@
+package pool
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/snowguid/snowguid/guid"
+)
+
+// Settings are what a store's options set.
+type Settings struct {
+	Workers      *[2]int64 // first and last, or nil for all of the layout's
+	Window, Skew time.Duration
+}
+
+// Validate checks what can be checked without a layout.
+func (s Settings) Validate() error {
+	if w := s.Workers; w != nil && (w[0] < 0 || w[0] > w[1]) {
+		return fmt.Errorf("%w: %d..%d is not a range", guid.ErrInvalidWorker, w[0], w[1])
+	}
+	if min(s.Window, s.Skew) <= 0 || s.Window%time.Millisecond != 0 || s.Skew%time.Millisecond != 0 {
+		return fmt.Errorf("window %v and skew %v must be positive, in whole milliseconds", s.Window, s.Skew)
+	}
+	return nil
+}
+
+// A Pool is a [guid.ManagedStore] on a backend.
+type Pool struct {
+	Settings
+	backend Backend
+	name    string
+	// Requests take turns, so that a process which starts thousands of generators neither opens
+	// a connection for each nor mistakes its own queue for a slow server. Claims cannot hold up leases.
+	claims, leases chan struct{}
+}
+
+// New returns a pool that has up to parallel claims in flight, and whose errors begin with name.
+// With a Skew of 0 the backend has no clock, and each caller's stands in for it.
+func New(b Backend, name string, s Settings, parallel int) *Pool {
+	return &Pool{s, b, name, make(chan struct{}, parallel), make(chan struct{}, parallel)}
+}
+
+// Holder names this process.
+var Holder = sync.OnceValue(func() string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%.50s:%d", strings.ToValidUTF8(host, "?"), os.Getpid())
+})
+
+// do runs f in its turn, and names the store in its error.
+func (p *Pool) do(ctx context.Context, turns chan struct{}, f func() error) error {
+	err := ctx.Err()
+	if err == nil {
+		select {
+		case turns <- struct{}{}:
+			err = f()
+			<-turns
+		case <-ctx.Done():
+			err = fmt.Errorf("no answer: %w", ctx.Err())
+		}
+	}
+	if retry, ok := errors.AsType[*guid.RetryError](err); ok {
+		return &guid.RetryError{After: retry.After, Err: fmt.Errorf("%s: %w", p.name, retry.Err)}
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", p.name, err)
+	}
+	return nil
+}
+
+// Claim implements [guid.Store].
+func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Lease, error) {
+	caller := clockAt(now)
+	search := Search{Last: 1<<max(l.WorkerBits, 0) - 1, Halves: p.Skew > 0}
+	if p.Workers != nil {
+		search.First, search.Last = p.Workers[0], p.Workers[1]
+	}
+	var held *lease
+	err := p.do(ctx, p.claims, func() error {
+		err := l.CheckWorkers(search.First, search.Last)
+		for ; err == nil && held == nil; search.Contended = true {
+			search.Now = caller.now()
+			held, err = p.tryClaim(ctx, l.String(), search, caller)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return held, nil
+}
+
+// tryClaim returns nil, nil if another claim got to its choice first.
+func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller callerClock) (*lease, error) {
+	var v View
+	var err error
+	var mark int64
+	for _, old := range s.Candidates(func(workers []int64) (View, bool) {
+		mark = caller.now() + p.Window.Milliseconds()
+		if v, err = p.read(ctx, layout, workers, caller); err == nil && v.Fenced != nil {
+			err = v.Fenced()
+		}
+		return v, err == nil
+	}) {
+		floor := max(old.Mark, v.Fence)
+		if floor > mark && p.awaited(&v, s) > 0 {
+			break // a dead holder's worker would come free sooner
+		}
+		next := Record{Worker: old.Worker, Mark: max(mark, floor), Floor: floor, Token: rand.Text(), Holder: Holder()}
+		if swapped, err := p.backend.Swap(ctx, v, old, next); !swapped {
+			return nil, err
+		}
+		return &lease{pool: p, layout: layout, record: next, floor: floor}, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return nil, p.full(&v, s)
+}
+
+// awaited returns how long it is until every holder that is dead has been found out.
+func (p *Pool) awaited(v *View, s Search) (wait time.Duration) {
+	for _, r := range v.Records {
+		if s.First <= r.Worker && r.Worker <= s.Last && state(v, &r) == guid.WorkerHeld {
+			wait = max(wait, time.Duration(r.Mark-v.Now+1)*time.Millisecond)
+		}
+	}
+	return min(wait, p.Window+p.Skew+time.Millisecond)
+}
+
+func (p *Pool) full(v *View, s Search) error {
+	err := fmt.Errorf("%w among %d..%d", guid.ErrNoWorker, s.First, s.Last)
+	for _, r := range v.Records {
+		if s.First <= r.Worker && r.Worker <= s.Last && (r.Damaged || r.Mark-v.Now > v.Reach.Milliseconds()) {
+			err = fmt.Errorf("%w; the record of worker %d is damaged or far ahead, and needs a reset", err, r.Worker)
+			break
+		}
+	}
+	if wait := p.awaited(v, s); wait > 0 {
+		return &guid.RetryError{After: wait, Err: err}
+	}
+	return err
+}
+
+// read returns a view that a reservation may rest on. Nothing is written before the clocks have agreed.
+func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller callerClock) (View, error) {
+	for opened := false; ; opened = true {
+		sent := caller.now()
+		v, err := p.backend.Read(ctx, workers)
+		switch {
+		case err != nil:
+			return v, err
+		case v.Layout != "" && v.Layout != layout:
+			return v, fmt.Errorf("%w: the store records %.200q, not %q", guid.ErrInvalidLayout, v.Layout, layout)
+		case v.Unusable != nil:
+			return v, v.Unusable
+		case p.Skew == 0:
+			v.Now = sent
+		default:
+			err = p.witness(sent, v.Now, caller.now())
+		}
+		if err != nil || v.Ready {
+			return v, err
+		}
+		if opened {
+			return v, &guid.RetryError{Err: errors.New("the store was lost again as soon as it was made")}
+		}
+		if err := p.backend.Open(ctx, v, layout); err != nil {
+			return v, err
+		}
+	}
+}
+
+// witness compares the server's time with the caller's, which lay between sent and received.
+// So no mark is ever beyond the server's time + window + skew, and a fence can rest on that.
+func (p *Pool) witness(sent, server, received int64) error {
+	ms := func(n int64) time.Duration { return time.UnixMilli(n).Sub(time.UnixMilli(0)) }
+	switch {
+	case ms(sent-server) > p.Skew:
+		return fmt.Errorf("%w: it is %v ahead of the server's, and the limit is %v", guid.ErrClockJump, ms(sent-server), p.Skew)
+	case ms(server-received) > p.Skew:
+		return fmt.Errorf("%w, against the server's; the limit is %v", &guid.RollbackError{Behind: ms(server - received)}, p.Skew)
+	case ms(server-sent) > p.Skew:
+		return &guid.RetryError{Err: fmt.Errorf("a request took %v, too long to compare clocks within %v", ms(received-sent), p.Skew)}
+	}
+	return nil
+}
+
+// A callerClock carries on from a reading of the caller's clock, which may be a mock.
+type callerClock struct{ reading, taken time.Time }
+
+func clockAt(reading time.Time) callerClock { return callerClock{reading, time.Now()} }
+
+func (c callerClock) now() int64 { return c.reading.Add(time.Since(c.taken)).UnixMilli() }

@@ -1,0 +1,127 @@
+package pool
+
+import (
+	"cmp"
+	"iter"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+const idleAfter = 24 * time.Hour
+
+// A rank says how good a worker is to claim. Lower is better.
+type rank int
+
+const (
+	fresh         rank = iota // unused, or idle for a day
+	released                  // by a recent owner
+	freshOther                // the same two, in the other half
+	releasedOther             //
+	abandoned                 // never released: its owner may only be paused, or talking to another primary
+	ahead                     // its mark has not passed on the caller's clock, which would have to wait
+	unavailable
+)
+
+// A Search is the order in which a claim tries the workers First to Last.
+//
+// The choice is random so that a store which has forgotten a holder is unlikely to hand out that
+// very worker, and so that processes which start together do not fight over one record.
+type Search struct {
+	First, Last int64
+	Now         int64 // the caller's clock
+	// Halves is set if the store can have had another primary. See [View].
+	Halves bool
+	// Contended is set after a race was lost. The oldest mark is then no better than any of its rank.
+	Contended bool
+}
+
+// A probe reads so many workers of each half, and settles for none worse than a rank. So the cost of
+// a claim is flat until the pool is nearly full, and only then is all of it read.
+var probes = []struct {
+	each  int64
+	worst rank
+}{{4, fresh}, {48, releasedOther}}
+
+// Candidates yields records with the view that they are from, best first, and calls read for more
+// only when they are needed. It ends when read returns false. A nil list of workers means all.
+func (s Search) Candidates(read func(workers []int64) (View, bool)) iter.Seq2[View, Record] {
+	return func(yield func(View, Record) bool) {
+		offer := func(asked []int64, worst rank) bool {
+			v, ok := read(asked)
+			if !ok {
+				return false
+			}
+			if asked == nil { // no more are needed than exist, and one of each half that does not
+				asked = s.sample(int64(len(v.Records)) + 1)
+			}
+			for _, r := range s.sorted(&v, asked, worst) {
+				if !yield(v, r) {
+					return false
+				}
+			}
+			return true
+		}
+		for _, p := range probes {
+			if s.Last-s.First < 2*p.each {
+				offer(s.sample(p.each), ahead)
+				return
+			}
+			if !offer(s.sample(p.each), p.worst) {
+				return
+			}
+		}
+		offer(nil, ahead)
+	}
+}
+
+// sample returns up to each even and each odd workers, in random order.
+func (s Search) sample(each int64) (workers []int64) {
+	for first := s.First; first <= s.Last && first-s.First < 2; first++ {
+		size := (s.Last-first)/2 + 1
+		taken := map[int64]bool{}
+		for top := size - min(each, size); top < size; top++ { // Floyd's sampling
+			i := rand.Int64N(top + 1)
+			if taken[i] {
+				i = top
+			}
+			taken[i], workers = true, append(workers, first+2*i)
+		}
+	}
+	rand.Shuffle(len(workers), func(i, j int) { workers[i], workers[j] = workers[j], workers[i] })
+	return workers
+}
+
+func (s Search) sorted(v *View, workers []int64, worst rank) (records []Record) {
+	for _, worker := range workers {
+		if r := v.record(worker); s.rank(v, &r) <= worst {
+			records = append(records, r)
+		}
+	}
+	slices.SortStableFunc(records, func(a, b Record) int {
+		rank := s.rank(v, &a)
+		if c := cmp.Compare(rank, s.rank(v, &b)); c != 0 || rank == fresh || rank == freshOther || s.Contended && rank != ahead {
+			return c
+		}
+		return cmp.Compare(a.Mark, b.Mark)
+	})
+	return records
+}
+
+func (s Search) rank(v *View, r *Record) rank {
+	var other rank
+	if s.Halves && r.Worker%2 != v.Half {
+		other = freshOther
+	}
+	switch {
+	case r.Damaged || r.reserved(v.Now):
+		return unavailable
+	case !r.Exists || s.Now-r.Mark > idleAfter.Milliseconds():
+		return fresh + other
+	case r.Mark > s.Now:
+		return ahead
+	case r.Token != "":
+		return abandoned
+	}
+	return released + other
+}
