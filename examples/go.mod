@@ -11,7 +11,7 @@ require (
 	github.com/snowguid/snowguid v0.0.0
 	github.com/sony/sonyflake v1.2.0
 	github.com/stretchr/testify v1.12.1
-	modernc.org/sqlite v1.64.0
+	modernc.org/sqlite v1.63.0
 )
 
 require (

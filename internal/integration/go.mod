@@ -5,12 +5,12 @@ go 1.26.0
 require (
 	github.com/benbjohnson/clock v1.3.5
 	github.com/go-sql-driver/mysql v1.11.0
-	github.com/jackc/pgx/v5 v5.14.1
+	github.com/jackc/pgx/v5 v5.13.0
 	github.com/lib/pq v1.12.3
 	github.com/redis/go-redis/v9 v9.24.0
 	github.com/snowguid/snowguid v0.0.0
 	github.com/stretchr/testify v1.12.1
-	modernc.org/sqlite v1.64.0
+	modernc.org/sqlite v1.63.0
 )
 
 require (
