@@ -17,6 +17,10 @@ linters:
     - testifylint
     - unconvert
     - unparam
+  settings:
+    errcheck:
+      exclude-functions:
+        - (*github.com/snowguid/snowguid/guid.GUID).Close # no ID is at risk if it fails
 formatters:
   enable:
     - gofmt

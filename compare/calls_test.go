@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -122,6 +123,26 @@ func BenchmarkStores(b *testing.B) {
 	benchStore(b, "redis", fleet)
 }
 
+// BenchmarkMassStart fills a directory's whole pool at once.
+func BenchmarkMassStart(b *testing.B) {
+	for b.Loop() {
+		s, err := filestore.New(b.TempDir(), 0, 1023)
+		check(b, err)
+		generators, errs := make([]*guid.GUID, 1024), make([]error, 1024)
+		var wg sync.WaitGroup
+		for i := range generators {
+			wg.Go(func() { generators[i], errs[i] = guid.Acquire(b.Context(), s) })
+		}
+		wg.Wait()
+		b.StopTimer()
+		check(b, errors.Join(errs...))
+		for _, g := range generators {
+			check(b, g.Close())
+		}
+		b.StartTimer()
+	}
+}
+
 func benchStore(b *testing.B, name string, s guid.Store) {
 	acquire := func() *guid.GUID {
 		g, err := guid.Acquire(b.Context(), s, guid.WithLayout(Wide()))
@@ -132,7 +153,7 @@ func benchStore(b *testing.B, name string, s guid.Store) {
 	bench(b, "op=Next/store="+name, generate(viaNext(g)))
 	require.NoError(b, g.Close())
 
-	// Worker 0 is now left as kill -9 leaves it: with a mark a window ahead.
+	// One worker is now left as kill -9 leaves it: with a mark a window ahead.
 	lease, err := s.Claim(b.Context(), Wide(), time.Now())
 	require.NoError(b, err)
 	_, _, window := lease.Info()

@@ -45,9 +45,10 @@ func (j *journal) option() guid.Option { return guid.WithLogger(slog.New(slog.Ne
 // A remoteStore is a store behind a link that can fall silent.
 type remoteStore struct {
 	guid.Store
-	silent atomic.Bool
-	window time.Duration // instead of the store's, if set
-	writes atomic.Int64
+	silent     atomic.Bool
+	window     time.Duration // instead of the store's, if set
+	writes     atomic.Int64
+	failWrites int64 // how many of the first
 }
 
 type remoteLease struct {
@@ -80,7 +81,9 @@ func (l remoteLease) Extend(ctx context.Context, mark time.Time) error {
 	if err := l.reach(ctx); err != nil {
 		return err
 	}
-	l.writes.Add(1)
+	if l.writes.Add(1) <= l.failWrites {
+		return errors.New("the file is in use")
+	}
 	return l.Lease.Extend(ctx, mark)
 }
 
@@ -268,6 +271,17 @@ func (s *refusingStore) Claim(ctx context.Context, l guid.Layout, now time.Time)
 		return nil, err
 	}
 	return s.Store.Claim(ctx, l, now)
+}
+
+func TestFirstReservationIsTriedAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &remoteStore{Store: newStore(t, t.TempDir(), 0, 0), failWrites: 2}
+		next(t, acquire(t, s, running()))
+
+		s = &remoteStore{Store: newStore(t, t.TempDir(), 0, 0), failWrites: 1000}
+		_, err := guid.Acquire(t.Context(), s, guid.WithClock(running()))
+		require.ErrorContains(t, err, "in use")
+	})
 }
 
 func TestRetryErrorNeedsNoCause(t *testing.T) {

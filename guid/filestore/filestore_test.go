@@ -1,8 +1,10 @@
 package filestore_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 	"time"
 
@@ -35,7 +37,7 @@ func markFile(t *testing.T, dir string) string {
 func TestConformance(t *testing.T) {
 	storetest.Run(t, func(t *testing.T, first, last int64) guid.Store {
 		return newStore(t, filepath.Join(t.TempDir(), "new", "odd [*] name"), first, last)
-	})
+	}, storetest.WithCrash(func(t *testing.T, l guid.Lease) { require.NoError(t, filestore.Crash(l)) }))
 }
 
 func TestOpensVersion1(t *testing.T) {
@@ -55,6 +57,12 @@ func TestBadSettingsChangeNothing(t *testing.T) {
 	for _, r := range [][2]int64{{-1, 1}, {2, 1}} {
 		_, err = filestore.New(dir, r[0], r[1])
 		require.ErrorIs(t, err, guid.ErrInvalidWorker)
+	}
+	for cause, option := range map[string]filestore.Option{
+		"option is nil": nil, "window 0s": filestore.WithWindow(0), "window 1.5ms": filestore.WithWindow(1500 * time.Microsecond),
+	} {
+		_, err = filestore.New(dir, 0, 1, option)
+		require.ErrorContains(t, err, cause)
 	}
 	_, err = guid.Acquire(t.Context(), newStore(t, dir, 0, 1024))
 	require.ErrorIs(t, err, guid.ErrInvalidWorker)
@@ -104,4 +112,38 @@ func TestHolderWhoseLockWasDeletedCannotLowerItsHeirsMark(t *testing.T) {
 	require.NoError(t, former.Release(ctx, t0))
 	assert.Equal(t, record, markFile(t, dir))
 	require.NoError(t, heir.Release(ctx, t0))
+}
+
+func TestWindowSetsHowFarAHolderReserves(t *testing.T) {
+	s, err := filestore.New(t.TempDir(), 0, 0, filestore.WithWindow(time.Hour))
+	require.NoError(t, err)
+	mock := clock.NewMock()
+	mock.Set(t0)
+	g, err := guid.Acquire(t.Context(), s, guid.WithClock(mock))
+	require.NoError(t, err)
+	assert.Equal(t, t0.Add(time.Hour), g.Stats().ReservedUntil)
+	require.NoError(t, g.Close())
+}
+
+func TestEveryWorkerIsTakenOnceAndTheOldestMarkFirst(t *testing.T) {
+	dir := t.TempDir()
+	for worker, age := range []time.Duration{time.Minute, time.Hour, time.Second} {
+		require.NoError(t, reserve(t, dir, int64(worker), t0.Add(-age)).Release(t.Context(), t0))
+	}
+	take := func(last int64) int64 {
+		lease, err := newStore(t, dir, 0, last).Claim(t.Context(), guid.Standard(), t0)
+		require.NoError(t, err)
+		t.Cleanup(func() { require.NoError(t, lease.Release(context.Background(), t0)) })
+		worker, _, _ := lease.Info()
+		return worker
+	}
+	assert.Equal(t, []int64{3, 1, 0, 2}, []int64{take(3), take(3), take(3), take(3)})
+
+	// These have no mark yet, so only their locks show that they are taken.
+	var rest []int64
+	for range 196 {
+		rest = append(rest, take(199))
+	}
+	assert.False(t, slices.IsSorted(rest))
+	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(rest))), 196)
 }

@@ -129,7 +129,7 @@ func (p *Pool) awaited(v *View, s Search) (wait time.Duration) {
 			wait = max(wait, time.Duration(r.Mark-v.Now+1)*time.Millisecond)
 		}
 	}
-	return min(wait, p.Window+p.Skew+time.Millisecond)
+	return min(wait, 2*(p.Window+p.Skew)) // a longer window than ours, or a bad record, is not waited out
 }
 
 func (p *Pool) full(v *View, s Search) error {
