@@ -1,15 +1,14 @@
 package redisstore
 
 import (
+	"cmp"
 	"context"
 	_ "embed" // for the script
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -23,17 +22,15 @@ var source string
 
 var script = redis.NewScript(source)
 
-const (
-	inherited = "was:" // starts the field of a record from before the latest fence
-	trySQL    = "package sqlstore needs nothing of the kind"
-)
-
 // A hash is a [pool.Backend] in Redis.
 type hash struct {
 	client redis.UniversalClient
 	key    string
 	pool.Settings
-	awaited atomic.Int64 // the latest fence that a claim has been told to wait for
+
+	mu        sync.Mutex
+	awaited   int64 // the latest fence that a claim has met
+	prolonged bool  // it was set before the one before it had passed
 }
 
 func (h *hash) run(ctx context.Context, args ...string) (*redis.Cmd, error) {
@@ -58,7 +55,7 @@ func explain(err error) error {
 	case redis.HasErrorPrefix(err, "NOINFO") && denied.MatchString(err.Error()):
 		return fmt.Errorf("%s; allow it with +info in the ACL: %w", why, err)
 	case redis.HasErrorPrefix(err, "NOINFO"):
-		return fmt.Errorf("%s, and this server does not give it; %s: %w", why, trySQL, err)
+		return fmt.Errorf("%s, and this server does not give it; use package sqlstore instead: %w", why, err)
 	case redis.HasErrorPrefix(err, "READONLY"):
 		return fmt.Errorf("the store needs the primary, so a read-only or replica-only client cannot work: %w", err)
 	}
@@ -66,60 +63,80 @@ func explain(err error) error {
 }
 
 func (h *hash) Read(ctx context.Context, workers []int64) (pool.View, error) {
+	v, _, err := h.read(ctx, workers)
+	return v, err
+}
+
+// read also returns an error that blames eviction, if that can be why the hash is missing or fenced.
+func (h *hash) read(ctx context.Context, workers []int64) (v pool.View, eviction, err error) {
 	args := []string{"read"}
 	for _, worker := range workers {
 		args = append(args, digits(worker), inherited+digits(worker))
 	}
 	cmd, err := h.run(ctx, args...)
 	if err != nil {
-		return pool.View{}, err
+		return v, nil, err
 	}
 	reply, err := cmd.StringSlice()
 	if err != nil {
-		return pool.View{}, err
+		return v, nil, err
 	}
 	now, version, exists, server, policy := reply[0], reply[1], reply[2] == "1", reply[3], reply[4]
 	format, layout, window, skew, lastServer, fence, half := reply[5], reply[6], reply[7], reply[8], reply[9], reply[10], reply[11]
-	v := pool.View{
+	v = pool.View{
 		Now: number(now), Layout: layout, Ready: server == lastServer, Records: decodeAll(reply[12:]), Version: version,
-		Reach: time.Duration(number(window)+number(skew)) * time.Millisecond, Half: max(number(half), 0), Fence: number(fence),
+		Reach: time.Duration(number(window)+number(skew)) * time.Millisecond, Halved: true, Half: max(number(half), 0), Fence: number(fence),
+	}
+	if strings.HasPrefix(policy, "allkeys") {
+		eviction = fmt.Errorf("eviction under maxmemory-policy %s can remove the hash, and then earlier reservations must run out; "+
+			"use noeviction or a volatile policy, or package sqlstore", policy)
 	}
 	if v.Now <= v.Fence {
-		v.Fenced = func() error { return h.fenced(&v, policy) }
+		v.Fenced = func() error { return h.fenced(&v, eviction) }
 	}
 	switch ours := digits(h.Window.Milliseconds()) + " " + digits(h.Skew.Milliseconds()); {
 	case !exists:
 	case format != "1":
-		return pool.View{}, fmt.Errorf(`the hash has format %.20q, not "1"`, format)
+		return pool.View{}, nil, fmt.Errorf(`the hash has format %.20q, not "1"`, format)
 	case v.Fence < 0 || layout == "":
-		return pool.View{}, fmt.Errorf("the field fence or layout is damaged; %s", afresh)
+		return pool.View{}, nil, errors.New("the field fence or layout is damaged; to mend it, delete the key")
 	case window+" "+skew != ours:
-		v.Unusable = fmt.Errorf("the hash has a window and skew of %.40q ms, not %q; %s", window+" "+skew, ours, afresh)
+		v.Unusable = fmt.Errorf("the hash has a window and skew of %.40q ms, not %q; "+
+			"to change them, stop all users, wait for the old window + skew, then delete the key", window+" "+skew, ours)
 	}
-	return v, nil
+	return v, eviction, nil
 }
 
-const afresh = "to start afresh, stop all users, wait for the old window + skew, then delete the key"
-
-// fenced is a claim's answer while v's fence lasts. policy is the server's for eviction, if it has evicted any key.
-func (h *hash) fenced(v *pool.View, policy string) error {
+// fenced is a claim's answer while v's fence lasts. It asks for a wait only if that is likely to end.
+func (h *hash) fenced(v *pool.View, eviction error) error {
 	left := time.UnixMilli(v.Fence + 1).Sub(time.UnixMilli(v.Now))
 	if left > 3*v.Reach {
-		return fmt.Errorf("the fence is %v ahead, after a wrong clock or a bad record; %s", left, afresh)
+		return fmt.Errorf("the fence is %v ahead, after a wrong clock or a bad record; if the clocks are right now, "+
+			"delete the key, at the risk of repeating any ID that was issued with a time up to then", left)
 	}
-	cause := errors.New("the store is new, or Redis may have lost data, so earlier reservations must run out")
-	if previous := h.awaited.Swap(v.Fence); strings.HasPrefix(policy, "allkeys") {
-		cause = fmt.Errorf("eviction under maxmemory-policy %s can remove the hash, and then earlier reservations must run out; "+
-			"use noeviction or a volatile policy, or package sqlstore", policy)
-		if v.Now <= previous && previous < v.Fence {
-			return fmt.Errorf("the hash was lost again during its fence: %w", cause)
-		}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if v.Fence > h.awaited {
+		h.awaited, h.prolonged = v.Fence, v.Now <= h.awaited
 	}
-	return &guid.RetryError{After: left, Err: cause}
+	if eviction != nil && h.prolonged {
+		return fmt.Errorf("the hash was lost again during its fence: %w", eviction)
+	}
+	return &guid.RetryError{After: left, Err: cmp.Or(eviction, errFenced)}
 }
 
+var errFenced = errors.New("the store is new, or Redis may have lost data, so earlier reservations must run out")
+
 func (h *hash) Open(ctx context.Context, v pool.View, layout string) error {
-	_, err := h.run(ctx, "open", v.Version, layout, digits(h.Window.Milliseconds()), digits(h.Skew.Milliseconds()), digits(v.Now))
+	cmd, err := h.run(ctx, "open", v.Version, layout, digits(h.Window.Milliseconds()), digits(h.Skew.Milliseconds()), digits(v.Now))
+	if err != nil || cmd.Val() != int64(1) {
+		return err
+	}
+	// A server that stays above its maxmemory evicts the hash before any claim has seen the fence.
+	v, eviction, err := h.read(ctx, []int64{0})
+	if eviction != nil && v.Layout == "" {
+		return fmt.Errorf("the hash was lost as soon as it was made: %w", eviction)
+	}
 	return err
 }
 
@@ -129,53 +146,4 @@ func (h *hash) Swap(ctx context.Context, v pool.View, old, next pool.Record) (bo
 		return false, err
 	}
 	return cmd.Bool()
-}
-
-// encode puts the holder inside the owner's word, where format 1 allows only letters and digits.
-func encode(r pool.Record) string {
-	text := digits(r.Mark) + " " + digits(r.Floor) + " " + r.Token
-	if r.Token != "" {
-		text += "x" + hex.EncodeToString([]byte(r.Holder))
-	}
-	return text
-}
-
-func decode(worker int64, text string) pool.Record {
-	mark, rest, _ := strings.Cut(text, " ")
-	floor, owner, whole := strings.Cut(rest, " ")
-	token, holder, _ := strings.Cut(owner, "x")
-	name, err := hex.DecodeString(holder)
-	r := pool.Record{Worker: worker, Exists: true, Mark: number(mark), Floor: number(floor), Token: token, Holder: string(name)}
-	if !whole || err != nil || min(r.Mark, r.Floor) < 0 {
-		r = pool.Record{Worker: worker, Exists: true, Damaged: true}
-	}
-	return r
-}
-
-func decodeAll(fields []string) map[int64]pool.Record {
-	records := make(map[int64]pool.Record, len(fields)/2)
-	for i := 0; i < len(fields); i += 2 {
-		name, old := strings.CutPrefix(fields[i], inherited)
-		worker := number(name)
-		if worker < 0 || old && records[worker].Exists {
-			continue
-		}
-		r := decode(worker, fields[i+1])
-		if r.Inherited = old && !r.Damaged; !old {
-			r.Version = "=" + fields[i+1]
-		}
-		records[worker] = r
-	}
-	return records
-}
-
-func digits(n int64) string { return strconv.FormatInt(n, 10) }
-
-// number reads what digits wrote, and is -1 for anything else.
-func number(text string) int64 {
-	n, err := strconv.ParseUint(text, 10, 63)
-	if err != nil {
-		return -1
-	}
-	return int64(n)
 }

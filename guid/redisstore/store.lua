@@ -8,21 +8,18 @@ local function digits(n) return string.format('%.0f', n) end -- tostring keeps o
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
+-- Returns a field of INFO, or nil and why not.
 local function info(section, name)
   local text = redis.pcall('INFO', section)
   if type(text) ~= 'string' then return nil, tostring(text.err) end
-  return string.match(text, '\n' .. name .. ':([%w-]+)'), text
+  return string.match(text, '\n' .. name .. ':([%w-]+)'), 'it shows no ' .. name, text
 end
 
 -- A restart changes run_id, and a promotion master_replid. Either may have lost writes.
-local run, serverInfo = info('server', 'run_id')
-local lineage, replicationInfo = info('replication', 'master_replid')
-if not run or not lineage then
-  local text = run and replicationInfo or serverInfo
-  if string.find(text, '\n') then text = 'it shows no ' .. (run and 'master_replid' or 'run_id') end
-  return redis.error_reply('NOINFO ' .. text)
-end
-if string.find(replicationInfo, '\nrole:slave') then -- this word makes the client drop the connection
+local run, noRun = info('server', 'run_id')
+local lineage, noLineage, replication = info('replication', 'master_replid')
+if not run or not lineage then return redis.error_reply('NOINFO ' .. (run and noLineage or noRun)) end
+if string.find(replication, '\nrole:slave') then -- READONLY makes the client drop the connection
   return redis.error_reply('READONLY the server is a replica')
 end
 local server = run .. lineage
@@ -33,9 +30,10 @@ local version = server .. ' ' .. header[5] .. ' ' .. header[6]
 
 -- ARGV: the fields to read, or none for all.
 -- Reply: the time, version, whether the key exists, server, eviction policy, header, then fields and values.
+-- The policy is given only where it may explain a fence or a missing hash.
 if op == 'read' then
   local policy = ''
-  if now <= (tonumber(header[6]) or 0) and info('stats', 'evicted_keys') ~= '0' then
+  if now <= (tonumber(header[6]) or now) and info('stats', 'evicted_keys') ~= '0' then
     policy = info('memory', 'maxmemory_policy') or ''
   end
   local reply = {digits(now), version, digits(redis.call('EXISTS', key)), server, policy, unpack(header)}
@@ -67,6 +65,7 @@ if math.abs(now - ARGV[6]) > reach then return 0 end
 -- No mark is ever beyond now + reach, so the fence covers all that were lost. A mark a little beyond
 -- it shows an earlier server whose clock was ahead. One far beyond is a bad record, and keeps its place.
 local fence, fields, kept = math.max(tonumber(header[6]) or 0, now + reach), redis.call('HGETALL', key), {}
+local far = math.max(fence, now + 2 * reach)
 for i = 1, #fields, 2 do
   local worker, value = string.match(fields[i], '^%d+$'), fields[i + 1]
   local mark, floor = string.match(value, '^(%d+) (%d+) %w*$')
@@ -74,7 +73,7 @@ for i = 1, #fields, 2 do
     if string.find(fields[i], '^was:') then kept[fields[i]] = kept[fields[i]] or value end
   elseif not mark then
     kept[worker] = value
-  elseif tonumber(mark) > now + 2 * reach then
+  elseif tonumber(mark) > far then
     kept[worker] = mark .. ' ' .. floor .. ' '
   else -- it may be stale, so it goes where no client takes its token for proof
     fence, kept['was:' .. worker] = math.max(fence, tonumber(mark)), value

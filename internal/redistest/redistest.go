@@ -6,6 +6,7 @@ package redistest
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"net"
 	"os"
 	"os/exec"
@@ -38,9 +39,7 @@ type Server struct {
 // configuration and args on its command line. Without redis-server it skips the test, or fails it
 // if SNOWGUID_NO_SKIP is set.
 func Start(tb testing.TB, config string, args ...string) *Server {
-	program := testserver.Find(tb, "apt-get install redis-server, or brew install redis",
-		cmp.Or(os.Getenv("SNOWGUID_REDIS_SERVER"), "redis-server"))
-	s := &Server{Port: FreePort(tb), Dir: tb.TempDir(), tb: tb, program: program}
+	s := &Server{Port: FreePort(tb), Dir: tb.TempDir(), tb: tb, program: program(tb)}
 	s.Addr = "127.0.0.1:" + s.Port
 	file := filepath.Join(s.Dir, "redis.conf")
 	require.NoError(tb, os.WriteFile(file, []byte("bind 127.0.0.1\nport "+s.Port+"\n"+config+"\n"), 0o600))
@@ -52,6 +51,11 @@ func Start(tb testing.TB, config string, args ...string) *Server {
 	tb.Cleanup(s.Kill)
 	s.Run()
 	return s
+}
+
+func program(tb testing.TB) string {
+	return testserver.Find(tb, "apt-get install redis-server, or brew install redis",
+		cmp.Or(os.Getenv("SNOWGUID_REDIS_SERVER"), "redis-server"))
 }
 
 // FreePort is [testserver.FreePort], for a server that needs a second port.
@@ -106,4 +110,11 @@ func (s *Server) Await(line, want string) {
 func (s *Server) Follow(primary *Server) {
 	s.Do("replicaof 127.0.0.1 " + primary.Port)
 	s.Await("info replication", "master_link_status:up")
+}
+
+// AwaitCopy waits until replica has all that s has been sent so far.
+func (s *Server) AwaitCopy(replica *Server) {
+	marker := rand.Text()
+	s.Do("set redistest:copied " + marker)
+	replica.Await("get redistest:copied", marker)
 }
