@@ -35,7 +35,7 @@ const (
 	childEnv = "SNOWGUID_CHILD"
 )
 
-// A config tells a child process what to hold. Its workers are 0 to Last.
+// A config tells a child process what to hold. Its workers are First to Last.
 type config struct {
 	Dir             string
 	Redis, Sentinel string // an address, and the name of the primary if it is a Sentinel's
@@ -43,7 +43,7 @@ type config struct {
 	Driver, DSN     string
 	Dialect         sqlstore.Dialect
 	Window, Skew    time.Duration
-	Last            int64
+	First, Last     int64
 
 	Offset, MaxDrift time.Duration // Offset is the error of the child's clock
 	Idle             bool          // issue nothing
@@ -56,19 +56,24 @@ func (c config) offset(d time.Duration) config {
 	return c
 }
 
+func (c config) only(worker int64) config {
+	c.First, c.Last = worker, worker
+	return c
+}
+
 func (c config) store() (guid.Store, error) {
 	if c.Dir != "" {
-		return filestore.New(c.Dir, 0, c.Last)
+		return filestore.New(c.Dir, c.First, c.Last)
 	}
 	if c.Driver != "" {
 		db, err := sql.Open(c.Driver, c.DSN)
 		if err != nil {
 			return nil, err
 		}
-		return sqlstore.New(db, c.Dialect, "faults", sqlstore.WithWorkers(0, c.Last), sqlstore.WithWindow(c.Window), sqlstore.WithMaxSkew(c.Skew))
+		return sqlstore.New(db, c.Dialect, "faults", sqlstore.WithWorkers(c.First, c.Last), sqlstore.WithWindow(c.Window), sqlstore.WithMaxSkew(c.Skew))
 	}
 	client := redis.NewUniversalClient(&redis.UniversalOptions{Addrs: []string{c.Redis}, MasterName: c.Sentinel, IsClusterMode: c.Cluster})
-	return redisstore.New(client, "faults", redisstore.WithWorkers(0, c.Last), redisstore.WithWindow(c.Window), redisstore.WithMaxSkew(c.Skew))
+	return redisstore.New(client, "faults", redisstore.WithWorkers(c.First, c.Last), redisstore.WithWindow(c.Window), redisstore.WithMaxSkew(c.Skew))
 }
 
 // layout has two IDs in a tick, so that a child uses most ticks and any overlap is a duplicate.

@@ -18,12 +18,18 @@ func TestRestartOnAFarEarlierClockTakesAnotherWorkerOrFails(t *testing.T) {
 	f.start(c).kill()
 	f.refused(c.offset(-time.Hour), "clock is behind by 1h0m")
 	c.Last = 1
-	assert.EqualValues(t, 1, f.start(c.offset(-time.Hour)).worker())
+	for range 8 { // too often to be luck
+		h := f.start(c.offset(-time.Hour))
+		h.close()
+		assert.EqualValues(t, 1, h.worker())
+	}
 }
 
 func TestLockFileDeletedUnderAHolder(t *testing.T) {
 	f, dir := newFleet(t), t.TempDir()
+	blocker := f.start(config{Dir: dir}.only(1)) // so that first takes worker 0
 	first := f.start(config{Dir: dir, Last: 1})
+	blocker.close()
 	first.pause()
 	require.NoError(t, os.Remove(filepath.Join(dir, "0.lock")))
 	second := f.spawn(config{Dir: dir})

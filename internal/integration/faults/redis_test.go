@@ -3,24 +3,25 @@
 package faults
 
 import (
-	"fmt"
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/snowguid/snowguid/guid/redisstore"
 	"github.com/snowguid/snowguid/internal/redistest"
 )
 
 // contend has a newcomer ask for a worker just after a fault, before the live holder can react.
-// The holder must keep worker 0 and fail no call.
-func (f *fleet) contend(live *holder, newcomer config) {
+// The holder must keep its worker and fail no call. Of two workers, it should have the one in the
+// half that the server now draws from, which is the one that the newcomer would choose.
+func (f *fleet) contend(live *holder, worker int64, newcomer config) {
 	h := f.start(newcomer)
 	live.progress()
 	h.progress()
-	assert.Zero(f.t, live.worker())
-	assert.NotZero(f.t, h.worker())
+	assert.Equal(f.t, []int64{worker, 1 - worker}, []int64{live.worker(), h.worker()})
 	live.requireNoFailedCall()
 }
 
@@ -28,6 +29,7 @@ func TestHolderStoppedPastItsWindowIsTakenOver(t *testing.T) {
 	f, s := newFleet(t), redistest.Start(t, "")
 	stopped := f.start(onRedis(s, 1).offset(200 * ms))
 	stopped.pause()
+	require.Zero(t, stopped.worker(), "a new hash draws from the even half")
 	heir := f.start(onRedis(s, 0).offset(-200 * ms))
 	heir.requireAfter(stopped)
 	stopped.resume()
@@ -46,7 +48,7 @@ func TestLiveHolderRidesOutDataLoss(t *testing.T) {
 			f, s := newFleet(t), redistest.Start(t, "")
 			live := f.start(onRedis(s, 1).offset(300 * ms))
 			lose(s)
-			f.contend(live, onRedis(s, 1).offset(-300*ms))
+			f.contend(live, 0, onRedis(s, 1).offset(-300*ms))
 		})
 	}
 }
@@ -67,6 +69,7 @@ func TestRestartFromAStaleSnapshot(t *testing.T) {
 	f, s := newFleet(t), redistest.Start(t, "")
 	former := f.start(onRedis(s, 1))
 	former.pause()
+	require.Zero(t, former.worker(), "a new hash draws from the even half")
 	s.Do("save")
 	live := f.start(onRedis(s, 0))
 	s.Kill()
@@ -83,6 +86,7 @@ func TestStaleReplicaIsPromoted(t *testing.T) {
 	f, primary, replica := newFleet(t), redistest.Start(t, ""), redistest.Start(t, "")
 	replica.Follow(primary)
 	f.start(onRedis(primary, 0)).close()
+	primary.AwaitCopy(replica)
 	replica.Do("replicaof no one")
 	stranded := f.start(onRedis(primary, 0))
 	primary.Kill()
@@ -95,35 +99,38 @@ func TestFailoverThereAndBack(t *testing.T) {
 	f, a, b := newFleet(t), redistest.Start(t, ""), redistest.Start(t, "")
 	b.Follow(a)
 	f.start(onRedis(a, 1)).close()
+	a.AwaitCopy(b)
 	b.Do("replicaof no one")
 	live := f.start(onRedis(a, 1))
 	a.Follow(b)
 	a.Do("replicaof no one")
-	f.contend(live, onRedis(a, 1))
+	f.contend(live, 0, onRedis(a, 1))
 }
 
 func TestSentinelFailover(t *testing.T) {
 	f, primary, replica := newFleet(t), redistest.Start(t, ""), redistest.Start(t, "")
 	replica.Follow(primary)
-	sentinel := redistest.Start(t, fmt.Sprintf("sentinel monitor main 127.0.0.1 %s 1\n"+
-		"sentinel down-after-milliseconds main 400\nsentinel failover-timeout main 2000", primary.Port), "--sentinel")
-	sentinel.Await("sentinel replicas main", "master-link-status:ok")
-	c := config{Redis: sentinel.Addr, Sentinel: "main", Window: 7 * time.Second, Skew: skew, Last: 1}
-	live := f.start(c)
+	sentinel := redistest.StartSentinel(t, primary.Port)
+	c := config{Redis: sentinel.Addr, Sentinel: redistest.Primary, Window: 7 * time.Second, Skew: skew, Last: 1}
+	live := f.start(c.only(1))
 	primary.Kill()
-	sentinel.Await("sentinel get-master-addr-by-name main", replica.Port)
-	f.contend(live, c)
+	sentinel.Await("sentinel get-master-addr-by-name "+redistest.Primary, replica.Port)
+	f.contend(live, 1, c)
 }
 
 func TestOneNodeCluster(t *testing.T) {
-	f, s := newFleet(t), redistest.Start(t, "cluster-enabled yes\ncluster-announce-ip 127.0.0.1\ncluster-port "+redistest.FreePort(t))
-	s.Do("cluster addslotsrange 0 16383")
-	s.Await("cluster info", "cluster_state:ok")
+	f, s := newFleet(t), redistest.StartCluster(t, 1)[0]
 	c := onRedis(s, 1)
 	c.Cluster = true
 	live := f.start(c)
 	s.Do("flushall")
-	f.contend(live, c)
+	f.contend(live, 0, c)
+}
+
+// The type exists only in releases of go-redis that are newer than the root module asks for.
+func TestMultiDBClientIsRefused(t *testing.T) {
+	_, err := redisstore.New(new(redis.MultiDBClient), "faults")
+	require.ErrorContains(t, err, "a *redis.MultiDBClient may move a key between unrelated servers")
 }
 
 func TestHolderHealsAfterALongOutage(t *testing.T) {
@@ -195,7 +202,7 @@ func TestWildClockSpoilsNothing(t *testing.T) {
 	f, s := newFleet(t), redistest.Start(t, "")
 	c := onRedis(s, 0)
 	f.refused(c.offset(5*time.Hour), "ahead of the server's")
-	f.refused(c.offset(-5*time.Hour), "clock is behind by 5h")
+	f.refused(c.offset(-5*time.Hour-time.Minute), "clock is behind by 5h")
 	assert.Zero(t, s.Client.DBSize(t.Context()).Val())
 
 	h := f.start(c)

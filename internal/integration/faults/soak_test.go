@@ -92,11 +92,15 @@ func TestSoakRedis(t *testing.T) {
 		faults[rng.IntN(len(faults))]()
 		time.Sleep(upTo(2 * (c.Window + c.Skew)))
 	}
-	issuers := 0
+	t.Logf("%d faults; %d processes got a worker", *soak, f.issuers())
+	f.start(c)
+}
+
+// issuers kills every child, and counts those that issued an ID.
+func (f *fleet) issuers() (n int) {
 	for _, h := range f.holders {
 		h.kill()
-		issuers += min(len(h.ids), 1)
+		n += min(len(h.ids), 1)
 	}
-	t.Logf("%d faults; %d processes got a worker", *soak, issuers)
-	f.start(c)
+	return n
 }
