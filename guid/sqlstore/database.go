@@ -7,7 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"regexp"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,14 +16,12 @@ const busyFor = 10 * time.Second // how long a request is tried again on a busy 
 var (
 	errReadOnly     = errors.New("the database is read-only; connect to the primary")
 	errNoAutocommit = errors.New("the session has autocommit off, so nothing would be committed; set autocommit=1 for it")
-	// Drivers quote a connection string that they cannot read, and any part of it may be the password.
-	errBadAddress = errors.New("the driver cannot parse its connection string; percent-encode or quote the password")
-	badAddress    = regexp.MustCompile(`(?i)\bparse\b|connection (info )?string|invalid DSN`)
 )
 
 // A database runs requests, each on one connection and outside any transaction.
 type database struct {
-	db *sql.DB
+	db    *sql.DB
+	turns chan struct{}
 	*dialect
 }
 
@@ -39,22 +37,24 @@ type session struct {
 // request runs f, again if the database was too busy for it to have had any effect.
 // After an error f may still be running, so its results must not be read.
 func (d database) request(ctx context.Context, f func(*session) error) error {
-	// After a failover the pool can still hold connections to the old primary. Each attempt drops one.
-	stale := d.db.Stats().Idle
+	select {
+	case d.turns <- struct{}{}:
+		defer func() { <-d.turns }()
+	case <-ctx.Done():
+		return fmt.Errorf("no answer: %w", ctx.Err())
+	}
 	// lib/pq ignores ctx while it waits on a silent server. A request that is left behind here does
 	// no harm if it arrives late.
 	done := make(chan error, 1)
+	var busy atomic.Pointer[error]
 	go func() {
 		for began, pause := time.Now(), time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-			err := d.attempt(ctx, stale > 0, f)
-			if errors.Is(err, errReadOnly) && stale > 0 {
-				stale--
-				continue
-			}
+			err := d.attempt(ctx, f)
 			if !matches(err, d.busy) || time.Since(began) > busyFor {
 				done <- err
 				return
 			}
+			busy.Store(&err)
 			time.Sleep(rand.N(pause))
 		}
 	}()
@@ -62,37 +62,62 @@ func (d database) request(ctx context.Context, f func(*session) error) error {
 	case err := <-done:
 		return err
 	case <-ctx.Done():
+		if err := busy.Load(); err != nil {
+			return fmt.Errorf("%w: %w", *err, ctx.Err())
+		}
 		return fmt.Errorf("no answer: %w", ctx.Err())
 	}
 }
 
-// attempt runs f once. If it is choosy, it does not on a read-only connection.
-func (d database) attempt(ctx context.Context, choosy bool, f func(*session) error) error {
-	conn, err := d.db.Conn(ctx)
-	if matches(err, badAddress) {
-		return errBadAddress
-	} else if err != nil {
+// attempt runs f once. After a restart or a failover the pool can still hold connections that are
+// dead or lead to a replica, so it goes through those first.
+func (d database) attempt(ctx context.Context, f func(*session) error) error {
+	for idle := d.db.Stats().Idle; ; idle-- {
+		conn, err := d.db.Conn(ctx)
+		if err != nil {
+			return withoutPassword(err)
+		}
+		s := &session{Conn: conn, dialect: d.dialect}
+		err = s.readStatus(ctx)
+		if idle > 0 && (err != nil || s.unusable != nil) {
+			s.close()
+			continue
+		}
+		if err == nil {
+			err = f(s)
+		}
+		s.close()
 		return err
 	}
-	defer func() { _ = conn.Close() }()
-	s := &session{Conn: conn, dialect: d.dialect}
+}
+
+func (s *session) readStatus(ctx context.Context) error {
 	var readOnly, autocommit bool
-	if err := conn.QueryRowContext(ctx, d.status).Scan(&s.now, &readOnly, &autocommit); err != nil {
+	switch err := s.QueryRowContext(ctx, s.status).Scan(&s.now, &readOnly, &autocommit); {
+	case err != nil:
 		return err
-	}
-	switch {
 	case readOnly:
 		s.unusable = errReadOnly
 	case !autocommit:
 		s.unusable = errNoAutocommit
 	}
-	if s.unusable != nil { // drop it: the next connection may be better, and this one may be left in a transaction
-		defer func() { _ = conn.Raw(func(any) error { return driver.ErrBadConn }) }()
+	return nil
+}
+
+// readHalf returns [pool.View.Half].
+func (s *session) readHalf(ctx context.Context) (half int64, err error) {
+	if err = s.QueryRowContext(ctx, s.half).Scan(&half); matches(err, noTimeline) {
+		err = nil
 	}
-	if readOnly && choosy {
-		return errReadOnly
+	return half % 2, err
+}
+
+// close drops an unusable connection: the next may be better, and this one may be in a transaction.
+func (s *session) close() {
+	if s.unusable != nil {
+		_ = s.Raw(func(any) error { return driver.ErrBadConn })
 	}
-	return f(s)
+	_ = s.Close()
 }
 
 // write commits one statement durably, and reports whether it changed a row.

@@ -42,7 +42,7 @@ type dialect struct {
 	// pragma is set if that takes a statement before the write instead.
 	pragma   bool
 	numbered bool // placeholders are $1, $2 and so on
-	parallel int  // requests in flight
+	parallel int  // claims in flight
 
 	// These match an error's SQLSTATE, or its text where drivers have no common way to give a code.
 	noTable *regexp.Regexp
@@ -63,15 +63,17 @@ var dialects = map[Dialect]*dialect{
 	MySQL: {
 		// A binary name, because the usual collations ignore case and trailing spaces.
 		name: "VARBINARY(255)", text: "VARBINARY(255)", integer: "BIGINT", table: " ENGINE = InnoDB", insert: "INSERT IGNORE %s",
-		status:   "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000, @@read_only + @@innodb_read_only > 0, @@autocommit + 0",
+		status: "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000, " +
+			"concat(@@read_only) NOT IN ('0', 'OFF') OR @@innodb_read_only, @@autocommit + 0", // a word from MariaDB 12 on
 		half:     "SELECT @@server_id",
 		parallel: 4,
 		noTable:  regexp.MustCompile(`^Error 1146\b`),
-		busy:     regexp.MustCompile(`^Error (1040|1203|1213)\b`), // too many connections, twice; deadlock
+		busy:     regexp.MustCompile(`^Error (1040|1203|1226|1213)\b`), // three limits on connections; deadlock
 	},
 	SQLite: {
 		name: "TEXT", text: "TEXT", integer: "INTEGER", table: " STRICT", insert: "INSERT %s ON CONFLICT DO NOTHING",
 		status: "SELECT CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER), 0, 1",
+		half:   "SELECT 0",
 		pragma: true, parallel: 1,
 		noTable: regexp.MustCompile(`no such table`),
 		busy:    regexp.MustCompile(`database (table |schema )?is locked`),
@@ -111,6 +113,10 @@ func (d *dialect) bind(statement string) string {
 }
 
 func (d *dialect) insertion(into string) string { return fmt.Sprintf(d.insert, into) }
+
+// noTimeline matches a PostgreSQL that keeps its timeline to itself, as some hosted kinds do. Any
+// other failure must not be taken for half 0.
+var noTimeline = regexp.MustCompile(`^(0A000|42501|42883|55000)$`)
 
 // A stateError is one from a PostgreSQL server, through either driver.
 type stateError interface {

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/snowguid/snowguid/internal/pool"
@@ -26,13 +26,9 @@ func (t *tables) Read(ctx context.Context, workers []int64) (pool.View, error) {
 		err := t.readRows(ctx, s, workers, &v)
 		if matches(err, t.noTable) {
 			err = nil
-		} else if err == nil && len(workers) != 1 && t.half != "" {
-			// Some hosted kinds of PostgreSQL, whose failovers lose nothing, refuse this. So does a replica.
-			err = s.QueryRowContext(ctx, t.half).Scan(&v.Half)
-			if _, refused := errors.AsType[stateError](err); refused {
-				err = nil
-			}
-			v.Half %= 2
+		} else if err == nil && len(workers) != 1 && s.unusable == nil { // there is a choice to make
+			v.Half, err = s.readHalf(ctx)
+			v.Version = strconv.FormatInt(v.Half, 10)
 		}
 		return err
 	})
@@ -107,7 +103,7 @@ func (t *tables) Open(ctx context.Context, _ pool.View, layout string) error {
 }
 
 // Swap always changes a row that it matches, so it does not matter which of the two MySQL counts.
-func (t *tables) Swap(ctx context.Context, _ pool.View, old, next pool.Record) (bool, error) {
+func (t *tables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (bool, error) {
 	statement := t.insertion("INTO snowguid_workers (mark_ms, floor_ms, token, holder, name, worker) VALUES (?, ?, ?, ?, ?, ?)")
 	args := []any{next.Mark, next.Floor, next.Token, next.Holder, t.store, old.Worker}
 	if old.Exists {
@@ -117,6 +113,11 @@ func (t *tables) Swap(ctx context.Context, _ pool.View, old, next pool.Record) (
 	}
 	var swapped bool
 	if err := t.request(ctx, func(s *session) (err error) {
+		if v.Version != "" && s.unusable == nil { // a worker that was chosen on another primary is from the wrong half
+			if half, err := s.readHalf(ctx); err != nil || half != v.Half {
+				return err
+			}
+		}
 		swapped, err = s.write(ctx, statement, args...)
 		return err
 	}); err != nil {

@@ -1,0 +1,15 @@
+CREATE TABLE IF NOT EXISTS snowguid_stores (
+  name VARBINARY(255) NOT NULL PRIMARY KEY,
+  format BIGINT NOT NULL,
+  layout VARBINARY(255) NOT NULL
+) ENGINE = InnoDB;
+
+CREATE TABLE IF NOT EXISTS snowguid_workers (
+  name VARBINARY(255) NOT NULL,
+  worker BIGINT NOT NULL,
+  mark_ms BIGINT NOT NULL,
+  floor_ms BIGINT NOT NULL,
+  token VARBINARY(255) NOT NULL,
+  holder VARBINARY(255) NOT NULL,
+  PRIMARY KEY (name, worker)
+) ENGINE = InnoDB;
