@@ -85,7 +85,7 @@ func (h *hash) read(ctx context.Context, workers []int64) (v pool.View, eviction
 	format, layout, window, skew, lastServer, fence, half := reply[5], reply[6], reply[7], reply[8], reply[9], reply[10], reply[11]
 	v = pool.View{
 		Now: number(now), Layout: layout, Ready: server == lastServer, Records: decodeAll(reply[12:]), Version: version,
-		Reach: time.Duration(number(window)+number(skew)) * time.Millisecond, Halved: true, Half: max(number(half), 0), Fence: number(fence),
+		Reach: time.Duration(number(window)+number(skew)) * time.Millisecond, Half: max(number(half), 0), Fence: number(fence),
 	}
 	if strings.HasPrefix(policy, "allkeys") {
 		eviction = fmt.Errorf("eviction under maxmemory-policy %s can remove the hash, and then earlier reservations must run out; "+
