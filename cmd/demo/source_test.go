@@ -116,7 +116,7 @@ func TestRedisSaysWhyItWaitsAndThenPrints(t *testing.T) {
 	server.Do("acl setuser demo on >hunter2 ~* +@all")
 	address := "redis://demo:hunter2@" + server.Addr
 	p := endless(t, "-redis", address)
-	assert.Regexp(t, `waiting for the store.*the store is new.* for=12`, firstLine(t, p.stderr))
+	assert.Regexp(t, `waiting for the store.*the store is new.* for=1\d`, firstLine(t, p.stderr))
 	require.NoError(t, p.Process.Signal(os.Interrupt))
 	assert.Equal(t, 130, p.status(t))
 

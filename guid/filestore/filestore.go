@@ -79,9 +79,9 @@ func (s *Store) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.L
 	// Marks are read without their locks, only to choose.
 	read := func(workers []int64) (pool.View, bool) {
 		if err = ctx.Err(); err == nil && workers == nil {
-			workers, err = usedWorkers(s.dir)
+			workers, err = workersWith(s.dir, ".mark", ".lock") // a worker is locked before it has a mark
 		}
-		v := pool.View{Records: map[int64]pool.Record{}}
+		v := pool.View{Whole: true, Records: map[int64]pool.Record{}}
 		for _, worker := range workers {
 			if worker < s.first || worker > s.last {
 				continue
@@ -113,7 +113,7 @@ func (s *Store) Workers(ctx context.Context) ([]guid.WorkerInfo, error) {
 	} else if err != nil {
 		return nil, wrap(err)
 	}
-	used, err := usedWorkers(s.dir)
+	used, err := workersWith(s.dir, ".mark")
 	workers := make([]guid.WorkerInfo, len(used))
 	for i := 0; i < len(used) && err == nil; i++ {
 		r := record{s.dir, used[i], layout}

@@ -141,9 +141,9 @@ func TestEveryWorkerIsTakenOnceAndTheOldestMarkFirst(t *testing.T) {
 
 	// These have no mark yet, so only their locks show that they are taken.
 	var rest []int64
-	for range 196 {
-		rest = append(rest, take(199))
+	for range 252 {
+		rest = append(rest, take(255))
 	}
 	assert.False(t, slices.IsSorted(rest))
-	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(rest))), 196)
+	assert.Len(t, slices.Compact(slices.Sorted(slices.Values(rest))), 252)
 }

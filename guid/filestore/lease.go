@@ -26,14 +26,14 @@ type lease struct {
 // lock takes a worker's lock. It returns nil, nil if another lease has it.
 func lock(ctx context.Context, r record) (*lease, error) {
 	l := &lease{record: r, lock: flock.New(r.path(".lock"))}
-	for {
+	for looks := 0; ; looks++ {
 		locked, err := l.lock.TryLock()
 		if err != nil {
 			return nil, err
 		} else if locked {
 			break
 		}
-		if held, err := r.held(); held || err != nil || ctx.Err() != nil {
+		if held, err := r.held(); held || looks == 200 || err != nil || ctx.Err() != nil {
 			return nil, cmp.Or(err, ctx.Err())
 		}
 		time.Sleep(rand.N(time.Millisecond)) // somebody was only looking

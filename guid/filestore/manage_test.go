@@ -2,6 +2,7 @@ package filestore_test
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -9,6 +10,7 @@ import (
 	"time"
 
 	"github.com/benbjohnson/clock"
+	"github.com/gofrs/flock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -100,4 +102,14 @@ func TestListingNeverMakesAWorkerSeemHeld(t *testing.T) {
 	for range 500 {
 		require.NoError(t, reserve(t, dir, 0, t0).Release(t.Context(), t0))
 	}
+}
+
+func TestListingThatHangsCostsOnlyOneWorker(t *testing.T) {
+	dir := t.TempDir()
+	require.NoError(t, reserve(t, dir, 1, t0).Release(t.Context(), t0))
+	look := flock.New(filepath.Join(dir, "0.lock"))
+	require.NoError(t, look.RLock())
+	lease, err := newStore(t, dir, 0, 1).Claim(t.Context(), guid.Standard(), t0)
+	require.NoError(t, err)
+	require.NoError(t, errors.Join(lease.Release(t.Context(), t0), look.Unlock()))
 }

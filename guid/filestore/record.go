@@ -60,18 +60,17 @@ func names(dir string) ([]string, error) {
 	return all, errors.Join(err, d.Close())
 }
 
-// usedWorkers returns, in order, the workers that have a mark.
-func usedWorkers(dir string) (workers []int64, err error) {
+// workersWith returns, in order, the workers that have a file with one of the suffixes.
+func workersWith(dir string, suffixes ...string) (workers []int64, err error) {
 	all, err := names(dir)
 	for _, name := range all {
-		if number, ok := strings.CutSuffix(name, ".mark"); ok {
-			if worker, err := strconv.ParseUint(number, 10, 63); err == nil {
-				workers = append(workers, int64(worker))
-			}
+		suffix := filepath.Ext(name)
+		if worker, err := strconv.ParseUint(strings.TrimSuffix(name, suffix), 10, 63); err == nil && slices.Contains(suffixes, suffix) {
+			workers = append(workers, int64(worker))
 		}
 	}
 	slices.Sort(workers)
-	return workers, err
+	return slices.Compact(workers), err
 }
 
 // A record is the place of one worker's mark.

@@ -30,6 +30,8 @@ type View struct {
 	// Half says which workers this primary takes first: the even ones (0) or the odd (1). Its
 	// predecessor took the others, and may have made claims that it has never heard of.
 	Half int64
+	// Whole is set instead by a store that can have no predecessor.
+	Whole bool
 	// Fence is a time that covers every mark which the server may have lost. Nothing is claimed
 	// until it has passed, and meanwhile Fenced is set, to give a claim its answer.
 	Fence  int64

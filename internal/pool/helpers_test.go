@@ -25,19 +25,20 @@ var errLostReply = errors.New("the reply was lost")
 // clock moves only when they sleep.
 type server struct {
 	Memory
-	half        int64
-	delay       time.Duration // before a read reaches it
-	lag         time.Duration // before its reply comes back
-	loseReplies bool
-	late        func() // delivers the swap that was held
-	hold        bool   // keep back the next swap, and fail it
-	read, swaps atomic.Int64
+	half                    int64
+	delay                   time.Duration // before a read reaches it
+	lag                     time.Duration // before its reply comes back
+	restarted, ignoreWrites bool
+	loseReplies             bool
+	late                    func() // delivers the swap that was held
+	hold                    bool   // keep back the next swap, and fail it
+	read, swaps             atomic.Int64
 }
 
 func (s *server) Read(ctx context.Context, workers []int64) (View, error) {
 	time.Sleep(s.delay)
 	v, err := s.Memory.Read(ctx, workers)
-	v.Half, v.Reach = s.half, window+skew
+	v.Whole, v.Half, v.Reach, v.Ready = false, s.half, window+skew, v.Ready && !s.restarted
 	time.Sleep(s.lag)
 	s.read.Add(int64(max(len(workers), len(v.Records))))
 	return v, err
@@ -45,6 +46,9 @@ func (s *server) Read(ctx context.Context, workers []int64) (View, error) {
 
 func (s *server) Swap(ctx context.Context, v View, old, next Record) (bool, error) {
 	s.swaps.Add(1)
+	if s.ignoreWrites {
+		return false, nil
+	}
 	if s.hold {
 		s.hold, s.late = false, func() { _, _ = s.Memory.Swap(ctx, v, old, next) }
 		return false, errLostReply

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/snowguid/snowguid/guid"
@@ -17,6 +18,18 @@ type lease struct {
 	// pending is the token of a write that may or may not have happened. It is made only just
 	// before that write, so that copies of a process do not share it.
 	pending string
+	spent   [16]string // the latest tokens before record's, which a replica that has lagged may show
+}
+
+// confirm spends the lease's token, because the server has the pending one.
+func (l *lease) confirm() {
+	copy(l.spent[1:], l.spent[:])
+	l.spent[0], l.record.Token, l.pending = l.record.Token, l.pending, ""
+}
+
+// forgotten reports whether the server has lost the lease's latest write, and has none by anyone else.
+func (l *lease) forgotten(r *Record) bool {
+	return !r.Exists || r.Inherited || r.Token != "" && slices.Contains(l.spent[:], r.Token)
 }
 
 func (l *lease) Info() (int64, time.Time, time.Duration) {
@@ -31,7 +44,7 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 	p, worker := l.pool, l.record.Worker
 	caller := clockAt(mark.Add(-p.Window))
 	return p.do(ctx, p.leases, func() error {
-		for {
+		for refused := (refusals{}); ; {
 			v, err := p.read(ctx, l.layout, []int64{worker}, caller)
 			if err != nil {
 				return err
@@ -41,10 +54,9 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 			switch {
 			case l.owns(&old):
 				if old.Token == l.pending {
-					l.record.Token, l.pending = l.pending, ""
+					l.confirm()
 				}
-			// The server has forgotten us. Nobody can have taken over from a holder whose mark is still ahead.
-			case (!old.Exists || old.Inherited) && l.record.reserved(v.Now):
+			case l.forgotten(&old) && l.record.reserved(v.Now): // nobody takes over while a mark is ahead
 				next.Floor = max(l.floor, old.Mark, v.Fence)
 			default:
 				return fmt.Errorf("%w: the record of worker %d is not ours any more", guid.ErrLeaseLost, worker)
@@ -53,11 +65,12 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 				l.pending = rand.Text()
 			}
 			next.Token, next.Mark = l.pending, max(mark.UnixMilli(), old.Mark, next.Floor, l.record.Mark)
-			if swapped, err := p.backend.Swap(ctx, v, old, next); err != nil {
+			if swapped, err := p.swap(ctx, v, old, next, refused); err != nil {
 				return err
 			} else if swapped {
 				// A fence can put the record's mark beyond what this holder has asked for.
-				l.record.Token, l.record.Mark, l.pending = next.Token, max(l.record.Mark, mark.UnixMilli()), ""
+				l.record.Mark = max(l.record.Mark, mark.UnixMilli())
+				l.confirm()
 				return nil
 			}
 		}
@@ -69,7 +82,7 @@ func (l *lease) Release(ctx context.Context, last time.Time) error {
 	p, worker := l.pool, l.record.Worker
 	defer func() { l.record, l.pending = Record{Worker: worker}, "" }()
 	return p.do(ctx, p.leases, func() error {
-		for {
+		for refused := (refusals{}); ; {
 			v, err := p.backend.Read(ctx, []int64{worker})
 			old := v.record(worker)
 			if err != nil || !v.Ready || !l.owns(&old) {
@@ -79,7 +92,7 @@ func (l *lease) Release(ctx context.Context, last time.Time) error {
 				return v.Unusable
 			}
 			next := Record{Worker: worker, Mark: max(min(old.Mark, last.UnixMilli()), old.Floor), Floor: old.Floor}
-			if swapped, err := p.backend.Swap(ctx, v, old, next); swapped || err != nil {
+			if swapped, err := p.swap(ctx, v, old, next, refused); swapped || err != nil {
 				return err
 			}
 		}

@@ -45,7 +45,7 @@ func (p *Pool) List(ctx context.Context) (workers []guid.WorkerInfo, err error) 
 // Reset implements [guid.ManagedStore].
 func (p *Pool) Reset(ctx context.Context, worker int64, force bool) error {
 	return p.do(ctx, p.claims, func() error {
-		for {
+		for refused := (refusals{}); ; {
 			v, err := p.backend.Read(ctx, []int64{worker})
 			if err != nil {
 				return err
@@ -55,11 +55,15 @@ func (p *Pool) Reset(ctx context.Context, worker int64, force bool) error {
 			if err != nil || old.Token == "" && !old.Damaged && mark.UnixMilli() == old.Mark {
 				return err
 			}
+			if !v.Ready || v.Fenced != nil {
+				return fmt.Errorf("%w, perhaps: the server may have lost data, and holders have yet to come back; "+
+					"try again a window + skew after a generator has next tried to start", guid.ErrWorkerHeld)
+			}
 			if old.Damaged { // its holder, if it has one, will not know until it next renews
 				mark = mark.Add(p.Window)
 			}
 			floor := max(mark.UnixMilli(), v.Fence)
-			if swapped, err := p.backend.Swap(ctx, v, old, Record{Worker: worker, Mark: floor, Floor: floor}); swapped || err != nil {
+			if swapped, err := p.swap(ctx, v, old, Record{Worker: worker, Mark: floor, Floor: floor}, refused); swapped || err != nil {
 				return err
 			}
 		}

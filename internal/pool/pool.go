@@ -75,16 +75,16 @@ func (p *Pool) do(ctx context.Context, turns chan struct{}, f func() error) erro
 // Claim implements [guid.Store].
 func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Lease, error) {
 	caller := clockAt(now)
-	search := Search{Last: 1<<max(l.WorkerBits, 0) - 1, Halves: p.Skew > 0}
+	search := Search{Last: 1<<max(l.WorkerBits, 0) - 1}
 	if p.Workers != nil {
 		search.First, search.Last = p.Workers[0], p.Workers[1]
 	}
 	var held *lease
 	err := p.do(ctx, p.claims, func() error {
 		err := l.CheckWorkers(search.First, search.Last)
-		for ; err == nil && held == nil; search.Contended = true {
+		for refused := (refusals{}); err == nil && held == nil; search.Contended = true {
 			search.Now = caller.now()
-			held, err = p.tryClaim(ctx, l.String(), search, caller)
+			held, err = p.tryClaim(ctx, l.String(), search, caller, refused)
 		}
 		return err
 	})
@@ -95,7 +95,7 @@ func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Le
 }
 
 // tryClaim returns nil, nil if another claim got to its choice first.
-func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller callerClock) (*lease, error) {
+func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller callerClock, refused refusals) (*lease, error) {
 	var v View
 	var err error
 	var mark int64
@@ -111,7 +111,12 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 			break // a dead holder's worker would come free sooner
 		}
 		next := Record{Worker: old.Worker, Mark: max(mark, floor), Floor: floor, Token: rand.Text(), Holder: Holder()}
-		if swapped, err := p.backend.Swap(ctx, v, old, next); !swapped {
+		swapped, err := p.swap(ctx, v, old, next, refused)
+		if err != nil && ctx.Err() == nil { // perhaps only the reply was lost
+			after, readErr := p.backend.Read(ctx, []int64{old.Worker})
+			swapped = readErr == nil && after.Records[old.Worker].Token == next.Token
+		}
+		if !swapped {
 			return nil, err
 		}
 		return &lease{pool: p, layout: layout, record: next, floor: floor}, nil
@@ -120,6 +125,21 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		return nil, err
 	}
 	return nil, p.full(&v, s)
+}
+
+// refusals counts the swaps that found a record other than the one just read.
+type refusals map[Record]int
+
+// swap is the backend's, except that it fails once it is plain that no race is the cause of its refusals.
+func (p *Pool) swap(ctx context.Context, v View, old, next Record, refused refusals) (bool, error) {
+	swapped, err := p.backend.Swap(ctx, v, old, next)
+	if !swapped && err == nil {
+		if refused[old]++; refused[old] > 4 {
+			err = fmt.Errorf("writes to the record of worker %d have no effect; "+
+				"look for a trigger, a row policy, or a proxy that sends reads to a replica", old.Worker)
+		}
+	}
+	return swapped, err
 }
 
 // awaited returns how long it is until every holder that is dead has been found out.
@@ -179,13 +199,14 @@ func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller 
 // So no mark is ever beyond the server's time + window + skew, and a fence can rest on that.
 func (p *Pool) witness(sent, server, received int64) error {
 	ms := func(n int64) time.Duration { return time.UnixMilli(n).Sub(time.UnixMilli(0)) }
+	lag := min(p.Skew, p.Window) // any more, and the mark would have passed already
 	switch {
 	case ms(sent-server) > p.Skew:
 		return fmt.Errorf("%w: it is %v ahead of the server's, and the limit is %v", guid.ErrClockJump, ms(sent-server), p.Skew)
-	case ms(server-received) > p.Skew:
-		return fmt.Errorf("%w, against the server's; the limit is %v", &guid.RollbackError{Behind: ms(server - received)}, p.Skew)
-	case ms(server-sent) > p.Skew:
-		return &guid.RetryError{Err: fmt.Errorf("a request took %v, too long to compare clocks within %v", ms(received-sent), p.Skew)}
+	case ms(server-received) > lag:
+		return fmt.Errorf("%w, against the server's; the limit is %v", &guid.RollbackError{Behind: ms(server - received)}, lag)
+	case ms(server-sent) > lag:
+		return &guid.RetryError{Err: fmt.Errorf("a request took %v, too long to compare clocks within %v", ms(received-sent), lag)}
 	}
 	return nil
 }

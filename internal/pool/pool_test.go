@@ -78,6 +78,59 @@ func TestForgottenHolderComesBackOnlyWhileItsMarkIsAhead(t *testing.T) {
 	})
 }
 
+func TestHolderKeepsItsWorkerOnAReplicaThatMissedItsRenewals(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		l := claim(t, s.pool(0, 0))
+		stale := s.records[0]
+		for range 3 {
+			time.Sleep(10 * time.Second)
+			require.NoError(t, renew(t, l))
+		}
+		s.records[0] = stale
+		require.NoError(t, renew(t, l))
+
+		s.records[0] = stale
+		require.NoError(t, l.Release(t.Context(), time.Now()))
+		assert.Equal(t, stale, s.records[0], "a release under a stale mark would uncover IDs")
+	})
+}
+
+func TestClaimWhoseReplyIsLostSucceeds(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		s.loseReplies = true
+		l := claim(t, s.pool(0, 0))
+		s.loseReplies = false
+		require.NoError(t, renew(t, l))
+	})
+}
+
+func TestWritesThatHaveNoEffectAreAnError(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		s.put(t, 1, -time.Hour, "DEAD")
+		l := claim(t, s.pool(0, 0))
+		s.ignoreWrites = true
+		_, err := s.pool(1, 20).Claim(t.Context(), layout(), time.Now())
+		for _, err := range []error{err, renew(t, l), l.Release(t.Context(), time.Now()), s.pool(0, 0).Reset(t.Context(), 1, false)} {
+			require.ErrorContains(t, err, "have no effect")
+		}
+	})
+}
+
+func TestClockMoreThanAWindowBehindIsRefusedWhateverTheSkew(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		_, err := New(s, "test", Settings{Window: time.Second, Skew: time.Hour}, 1).Claim(t.Context(), layout(), time.Now().Add(-time.Minute))
+		require.ErrorContains(t, err, "the limit is 1s")
+	})
+}
+
+func TestNoResetWhileTheRecordsMayBeStale(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		s.put(t, 1, -time.Hour, "ALIVE")
+		s.restarted = true
+		require.ErrorIs(t, s.pool(0, 1).Reset(t.Context(), 1, true), guid.ErrWorkerHeld)
+	})
+}
+
 func TestServerClockIsTheWitness(t *testing.T) {
 	for off, want := range map[time.Duration]error{
 		skew: nil, -skew: nil, skew + ms: guid.ErrClockJump, -skew - ms: guid.ErrClockRollback, 290 * year: guid.ErrClockJump,

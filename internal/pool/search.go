@@ -8,18 +8,27 @@ import (
 	"time"
 )
 
-const idleAfter = 24 * time.Hour
+const (
+	idleAfter = 24 * time.Hour
+	// doubtfulFor is how long a worker that was never released is likelier to be in use on another
+	// primary than one of the other half is.
+	doubtfulFor = 10 * time.Minute
+)
 
-// A rank says how good a worker is to claim. Lower is better.
+// A rank says how good a worker is to claim. Lower is better. Each one marked Other is the same for
+// a worker of the other half.
 type rank int
 
 const (
-	fresh         rank = iota // unused, or idle for a day
-	released                  // by a recent owner
-	freshOther                // the same two, in the other half
-	releasedOther             //
-	abandoned                 // never released: its owner may only be paused, or talking to another primary
-	ahead                     // its mark has not passed on the caller's clock, which would have to wait
+	fresh     rank = iota // unused, or idle for a day
+	released              // by a recent owner
+	abandoned             // never released: its owner may only be paused, or talking to another primary
+	freshOther
+	releasedOther
+	abandonedOther
+	doubtful // abandoned just now
+	doubtfulOther
+	ahead // its mark has not passed on the caller's clock, which would have to wait
 	unavailable
 )
 
@@ -30,9 +39,7 @@ const (
 type Search struct {
 	First, Last int64
 	Now         int64 // the caller's clock
-	// Halves is set if the store can have had another primary. See [View].
-	Halves bool
-	// Contended is set after a race was lost. The oldest mark is then no better than any of its rank.
+	// Contended is set after a race was lost. One released worker is then as good as another.
 	Contended bool
 }
 
@@ -41,7 +48,7 @@ type Search struct {
 var probes = []struct {
 	each  int64
 	worst rank
-}{{4, fresh}, {48, releasedOther}}
+}{{4, fresh}, {48, abandonedOther}}
 
 // Candidates yields records with the view that they are from, best first, and calls read for more
 // only when they are needed. It ends when read returns false. A nil list of workers means all.
@@ -100,7 +107,7 @@ func (s Search) sorted(v *View, workers []int64, worst rank) (records []Record) 
 	}
 	slices.SortStableFunc(records, func(a, b Record) int {
 		rank := s.rank(v, &a)
-		if c := cmp.Compare(rank, s.rank(v, &b)); c != 0 || rank == fresh || rank == freshOther || s.Contended && rank != ahead {
+		if c := cmp.Compare(rank, s.rank(v, &b)); c != 0 || rank == fresh || rank == freshOther || s.Contended && (rank == released || rank == releasedOther) {
 			return c
 		}
 		return cmp.Compare(a.Mark, b.Mark)
@@ -110,7 +117,7 @@ func (s Search) sorted(v *View, workers []int64, worst rank) (records []Record) 
 
 func (s Search) rank(v *View, r *Record) rank {
 	var other rank
-	if s.Halves && r.Worker%2 != v.Half {
+	if !v.Whole && r.Worker%2 != v.Half {
 		other = freshOther
 	}
 	switch {
@@ -120,8 +127,10 @@ func (s Search) rank(v *View, r *Record) rank {
 		return fresh + other
 	case r.Mark > s.Now:
 		return ahead
-	case r.Token != "":
-		return abandoned
+	case r.Token == "":
+		return released + other
+	case s.Now-r.Mark > doubtfulFor.Milliseconds():
+		return abandoned + other
 	}
-	return released + other
+	return doubtful + min(other, 1)
 }

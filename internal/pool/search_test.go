@@ -34,12 +34,14 @@ func TestOrderOnceNoWorkerOfThisHalfIsFresh(t *testing.T) {
 		s.put(t, 1, -time.Minute, "")
 		s.put(t, 3, -time.Hour, "")
 		s.put(t, 2, -2*time.Hour, "")
-		s.put(t, 5, -4*time.Hour, "PAUSED")
-		s.put(t, 4, -3*time.Hour, "PAUSED")
+		s.put(t, 5, -3*time.Hour, "DEAD")
+		s.put(t, 4, -4*time.Hour, "DEAD")
+		s.put(t, 9, -time.Second, "ELSEWHERE")
+		s.put(t, 8, -time.Minute, "ELSEWHERE")
 		s.put(t, 7, 2*time.Second, "")
 		s.put(t, 6, time.Second, "")
-		for _, want := range []int64{3, 1, 0, 2, 5, 4, 6, 7} {
-			require.Equal(t, want, claim(t, s.pool(0, 7)).record.Worker)
+		for _, want := range []int64{3, 1, 5, 0, 2, 4, 9, 8, 6, 7} {
+			require.Equal(t, want, claim(t, s.pool(0, 9)).record.Worker)
 		}
 	})
 }
