@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+	"time"
 
 	"github.com/bwmarrin/snowflake"
 
@@ -45,8 +46,11 @@ func BenchmarkForms(b *testing.B) {
 	over(b, "op=Base32/lib=bwmarrin", theirs, func(id snowflake.ID) (string, error) { return id.Base32(), nil })
 	over(b, "op=ParseBase32/lib=snowguid", func(n int64) string { return ours(n).Base32() }, guid.ParseBase32)
 	over(b, "op=ParseBase32/lib=bwmarrin", func(n int64) []byte { return []byte(theirs(n).Base32()) }, snowflake.ParseBase32)
-	over(b, "op=MarshalJSON/lib=snowguid", ours, guid.ID.MarshalJSON)
-	over(b, "op=MarshalJSON/lib=bwmarrin", theirs, snowflake.ID.MarshalJSON)
+	over(b, "op=Base58/lib=snowguid", ours, func(id guid.ID) (string, error) { return id.Base58(), nil })
+	over(b, "op=Base58/lib=bwmarrin", theirs, func(id snowflake.ID) (string, error) { return id.Base58(), nil })
+	over(b, "op=ParseBase58/lib=snowguid", func(n int64) string { return ours(n).Base58() }, guid.ParseBase58)
+	over(b, "op=ParseBase58/lib=bwmarrin", func(n int64) []byte { return []byte(theirs(n).Base58()) }, snowflake.ParseBase58)
+	over(b, "op=MarshalText/lib=snowguid", ours, guid.ID.MarshalText)
 	over(b, "op=UnmarshalJSON/lib=snowguid", quoted, func(text []byte) (id guid.ID, err error) { return id, id.UnmarshalJSON(text) })
 	over(b, "op=UnmarshalJSON/lib=bwmarrin", quoted, func(text []byte) (id snowflake.ID, err error) { return id, id.UnmarshalJSON(text) })
 	benchStruct[guid.ID](b, "snowguid")
@@ -64,6 +68,44 @@ func benchStruct[T ~int64](b *testing.B, lib string) {
 			return fmt.Appendf(nil, `{"ID":%[1]s,"Conversation":%[1]s,"Sender":%[1]s,"ReplyTo":%[1]s}`, quoted(n))
 		},
 		func(text []byte) (m message, err error) { return m, json.Unmarshal(text, &m) })
+}
+
+func BenchmarkPage(b *testing.B) {
+	for _, n := range []int{100, 1000, 10_000} {
+		benchPage[guid.ID](b, n, "snowguid")
+		benchPage[snowflake.ID](b, n, "bwmarrin")
+	}
+}
+
+func benchPage[T ~int64](b *testing.B, n int, lib string) {
+	b.Run(fmt.Sprintf("op=json.Marshal/size=%d/lib=%s", n, lib), func(b *testing.B) {
+		page, rng := make([]T, n), rand.New(rand.NewPCG(1, 2))
+		for i := range page {
+			page[i] = T(1<<60 + rng.Int64N(1<<61))
+		}
+		for b.Loop() {
+			_, err := json.Marshal(page)
+			check(b, err)
+		}
+		b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/ID")
+	})
+}
+
+// BenchmarkBackfill times whole runs, over rows that are up to 2 ms apart or share a time.
+func BenchmarkBackfill(b *testing.B) {
+	for _, rows := range []int{10_000_000, 100_000_000} {
+		b.Run(fmt.Sprint("rows=", rows), func(b *testing.B) {
+			for rng := rand.New(rand.NewPCG(1, 2)); b.Loop(); {
+				fill, err := guid.NewBackfill(guid.Standard(), 1023, 0)
+				check(b, err)
+				for i, made := 0, time.Date(2020, 1, 1, 0, 0, 0, 0, time.UTC); i < rows; i++ {
+					made = made.Add(time.Duration(rng.IntN(3)) * time.Millisecond)
+					_, err = fill.At(made)
+					check(b, err)
+				}
+			}
+		})
+	}
 }
 
 func BenchmarkFields(b *testing.B) {

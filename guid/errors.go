@@ -29,6 +29,8 @@ var (
 	ErrInvalidLayout = errors.New("guid: invalid layout")
 	// ErrInvalidID means that a value or text is not an ID.
 	ErrInvalidID = errors.New("guid: invalid ID")
+	// ErrOutOfOrder means that a [Backfill] was given a row earlier than the one before it.
+	ErrOutOfOrder = errors.New("guid: row is out of order")
 	// ErrNoWorker means that every worker number of a store is held or unusable.
 	ErrNoWorker = errors.New("guid: no free worker")
 	// ErrLeaseLost means that a generator has no reservation in its store for the present time.

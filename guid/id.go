@@ -10,8 +10,8 @@ import (
 
 // ID is an identifier from a [GUID]. Issued IDs are positive, and 0 means "no ID".
 //
-// As text and in JSON it is a decimal string, in binary 8 big-endian bytes, and in SQL a 64-bit
-// integer. For a column that may be NULL, use *ID.
+// To encoders, JSON and Redis among them, it is decimal text, and in SQL a 64-bit integer. For a
+// column that may be NULL, use *ID.
 type ID int64
 
 // Shard maps id to one of n shards, 0 to n-1. It is even at any traffic, unlike id % n, which
@@ -55,7 +55,21 @@ func (id ID) Hex() string {
 	return string(text[:])
 }
 
-const binaryLen = 8
+// Base58 returns id in the same characters as bwmarrin/snowflake does. They do not sort.
+func (id ID) Base58() string {
+	var text [base58Len]byte
+	for i, rest := len(text)-1, uint64(id); ; i, rest = i-1, rest/58 {
+		if text[i] = base58Digits[rest%58]; rest < 58 {
+			return string(text[i:])
+		}
+	}
+}
+
+// Bytes returns id in big-endian order, so that keys sort as the numbers do. [FromBytes] reads it.
+func (id ID) Bytes() (b [8]byte) {
+	binary.BigEndian.PutUint64(b[:], uint64(id))
+	return b
+}
 
 // check keeps encoders from writing what the decoders would refuse.
 func (id ID) check() error {
@@ -77,34 +91,36 @@ func (id ID) AppendText(b []byte) ([]byte, error) {
 func (id ID) MarshalText() ([]byte, error) { return id.AppendText(make([]byte, 0, decimalLen)) }
 
 // UnmarshalText implements [encoding.TextUnmarshaler] with [Parse]. An error leaves id as it was.
-func (id *ID) UnmarshalText(text []byte) error { return id.parse(string(text)) }
-
-func (id *ID) parse(s string) error {
-	parsed, err := Parse(s)
-	if err == nil {
-		*id = parsed
+func (id *ID) UnmarshalText(text []byte) error {
+	parsed, ok := readDecimal(text)
+	if !ok {
+		return invalidDecimal(string(text))
 	}
-	return err
+	*id = parsed
+	return nil
 }
 
-// AppendBinary implements [encoding.BinaryAppender]: 8 big-endian bytes, which sort as the numbers do.
-func (id ID) AppendBinary(b []byte) ([]byte, error) {
-	if id < 0 {
-		return b, id.check()
-	}
-	return binary.BigEndian.AppendUint64(b, uint64(id)), nil
-}
+// AppendBinary implements [encoding.BinaryAppender], in decimal like [ID.MarshalBinary].
+func (id ID) AppendBinary(b []byte) ([]byte, error) { return id.AppendText(b) }
 
-// MarshalBinary implements [encoding.BinaryMarshaler].
-func (id ID) MarshalBinary() ([]byte, error) { return id.AppendBinary(make([]byte, 0, binaryLen)) }
+// MarshalBinary implements [encoding.BinaryMarshaler]. It writes decimal text, because go-redis takes
+// a value in no other way, and an ID in Redis must equal its number. For 8 bytes, use [ID.Bytes].
+func (id ID) MarshalBinary() ([]byte, error) { return id.MarshalText() }
 
-// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. An error leaves id as it was.
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. It reads decimal text and, if they are
+// not all digits, the 8 bytes of [ID.Bytes], which is how IDs may have been stored. An error leaves
+// id as it was.
 func (id *ID) UnmarshalBinary(data []byte) error {
-	if len(data) != binaryLen {
-		return fmt.Errorf("%w: %d bytes, not %d", ErrInvalidID, len(data), binaryLen)
+	if len(data) == binaryLen {
+		if _, decimal := readDecimal(data); !decimal {
+			return id.set(ID(binary.BigEndian.Uint64(data)))
+		}
 	}
-	return id.set(ID(binary.BigEndian.Uint64(data)))
+	return id.UnmarshalText(data)
 }
+
+// ScanRedis is [ID.UnmarshalBinary], under the name that go-redis calls for the field of a hash.
+func (id *ID) ScanRedis(value string) error { return id.UnmarshalBinary([]byte(value)) }
 
 func (id *ID) set(to ID) error {
 	err := to.check()
@@ -114,23 +130,29 @@ func (id *ID) set(to ID) error {
 	return err
 }
 
-// MarshalJSON writes a decimal string, because JavaScript would round a number.
-func (id ID) MarshalJSON() ([]byte, error) {
-	b, err := id.AppendText(append(make([]byte, 0, decimalLen+2), '"'))
-	if err != nil {
-		return nil, err
-	}
-	return append(b, '"'), nil
-}
-
-// UnmarshalJSON reads a decimal string or an integer. An error, or null, leaves id as it was.
+// UnmarshalJSON reads a decimal string, which is what encoding/json writes because JavaScript would
+// round a number, or an integer. An error, or null, leaves id as it was.
 func (id *ID) UnmarshalJSON(data []byte) error {
-	if last := len(data) - 1; last > 0 && data[0] == '"' && data[last] == '"' {
-		data = data[1:last]
-	} else if string(data) == "null" {
+	last := len(data) - 1
+	if last < 1 || data[0] != '"' || data[last] != '"' {
+		if string(data) == "null" {
+			return nil
+		}
+		return id.UnmarshalText(data)
+	}
+	if parsed, ok := readDecimal(data[1:last]); ok {
+		*id = parsed
 		return nil
 	}
-	return id.UnmarshalText(data)
+	// A digit has one escape, which ends in the digit itself: \u0037 is 7.
+	text := make([]byte, 0, decimalLen)
+	for rest := data[1:last]; len(rest) > 0; rest = rest[1:] {
+		if len(rest) > 5 && string(rest[:5]) == `\u003` && rest[5]-'0' < 10 {
+			rest = rest[5:]
+		}
+		text = append(text, rest[0])
+	}
+	return id.UnmarshalText(text)
 }
 
 // Value implements [driver.Valuer] with an int64.
@@ -147,7 +169,7 @@ func (id *ID) Scan(src any) error {
 	case nil:
 		return fmt.Errorf("%w: NULL; use a *guid.ID for a nullable column", ErrInvalidID)
 	case string:
-		return id.parse(src)
+		return id.UnmarshalText([]byte(src))
 	case []byte:
 		return id.UnmarshalText(src)
 	}

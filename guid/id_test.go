@@ -1,15 +1,19 @@
 package guid_test
 
 import (
+	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/bwmarrin/snowflake"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -77,12 +81,99 @@ var (
 	forms       = map[string]form{
 		"decimal": {guid.ID.String, guid.Parse, false, badDecimals},
 		"hex":     {guid.ID.Hex, guid.ParseHex, true, []string{"ff", "8000000000000000", "000000000000000g", "-000000000000001", "00000000000000000"}},
-		"base32":  {guid.ID.Base32, guid.ParseBase32, true, []string{"Z", "8000000000000", "G000000000001", "000000000000U", "000000000000O", "000000000000\xff"}},
+		"base32":  {guid.ID.Base32, guid.ParseBase32, true, []string{"Z", "8000000000000", "G000000000001", "000000000000U", "000000000000\xff"}},
 		"text":    viaBytes(guid.ID.MarshalText, (*guid.ID).UnmarshalText, false, badDecimals...),
-		"binary":  viaBytes(guid.ID.MarshalBinary, (*guid.ID).UnmarshalBinary, true, "1234567", "123456789", "\x801234567"),
-		"json":    viaBytes(guid.ID.MarshalJSON, (*guid.ID).UnmarshalJSON, false, `""`, `"`, `"1`, `"null"`, `1.0`, `1e3`, `"-1"`, `true`, `[1]`),
+		"base58":  {guid.ID.Base58, guid.ParseBase58, false, []string{"0", "l", "O2", "2I", "npL6MjP8Qfd", "ZZZZZZZZZZZ", "211111111111", "2 "}},
+		"bytes":   {bytesOf, func(s string) (guid.ID, error) { return guid.FromBytes([]byte(s)) }, true, []string{"1234567", "123456789", "\x801234567"}},
+		"binary":  viaBytes(guid.ID.MarshalBinary, (*guid.ID).UnmarshalBinary, false, append(badDecimals, "\x801234567")...),
+		"json": viaBytes(marshalJSON, (*guid.ID).UnmarshalJSON, false,
+			`""`, `"`, `"1`, `"null"`, `1.0`, `1e3`, `"-1"`, `true`, `[1]`, `"\u003a"`, `"\u003"`, `"1\n"`, `\u0031`),
 	}
 )
+
+func marshalJSON(id guid.ID) ([]byte, error) { return json.Marshal(id) }
+
+func bytesOf(id guid.ID) string {
+	b := id.Bytes()
+	return string(b[:])
+}
+
+func TestBinaryIsDecimalAndStillReadsStoredBytes(t *testing.T) {
+	for _, row := range records(t, "forms.csv") {
+		id := guid.ID(number(t, row[0]))
+		assert.Equal(t, row[0], forms["binary"].write(id))
+		appended, err := id.AppendBinary([]byte("k:"))
+		require.NoError(t, err)
+		assert.Equal(t, "k:"+row[0], string(appended))
+
+		stored, err := hex.DecodeString(row[1])
+		require.NoError(t, err)
+		assert.Equal(t, string(stored), bytesOf(id))
+		var read, scanned guid.ID
+		require.NoError(t, errors.Join(read.UnmarshalBinary(stored), scanned.ScanRedis(string(stored))))
+		assert.Equal(t, []guid.ID{id, id}, []guid.ID{read, scanned})
+	}
+	id, err := forms["binary"].read("12345678")
+	require.NoError(t, err)
+	assert.EqualValues(t, 12345678, id)
+}
+
+func TestBase58IsBwmarrins(t *testing.T) {
+	rng := rand.New(rand.NewPCG(5, 8))
+	for _, id := range []guid.ID{0, 57, 58, math.MaxInt64} {
+		assert.Equal(t, snowflake.ID(id).Base58(), id.Base58())
+	}
+	for range 3000 {
+		id := guid.ID(rng.Int64() >> rng.IntN(64))
+		require.Equal(t, snowflake.ID(id).Base58(), id.Base58())
+	}
+}
+
+func TestOtherSpellings(t *testing.T) {
+	for name, spellings := range map[string][]string{
+		"base32": {"0000000000111", "OoOO000000IlL", "o00000000011i"},
+		"json":   {`"1057"`, `1057`, `"\u0031\u003057"`},
+		"base58": {"je", "1111111111111je"},
+	} {
+		for _, text := range spellings {
+			id, err := forms[name].read(text)
+			require.NoError(t, err)
+			assert.EqualValues(t, 1057, id, text)
+		}
+	}
+}
+
+// agreesWithStrconv checks each reader of decimal text on one input.
+func agreesWithStrconv(t *testing.T, text string) {
+	want, wantErr := strconv.ParseUint(text, 10, 63)
+	for _, name := range []string{"decimal", "text"} {
+		id, err := forms[name].read(text)
+		if wantErr != nil {
+			require.ErrorIs(t, err, guid.ErrInvalidID, "%q", text)
+			require.Zero(t, id)
+		} else if err != nil || id != guid.ID(want) {
+			require.Failf(t, "misread", "%q gave %d, %v", text, id, err)
+		}
+	}
+}
+
+func TestParseAgreesWithStrconv(t *testing.T) {
+	for length := 1; length <= 21; length++ { // every byte in every place
+		for place := range length {
+			for c := range 256 {
+				text := []byte("081234567909876543219"[:length])
+				text[place] = byte(c)
+				agreesWithStrconv(t, string(text))
+			}
+		}
+	}
+	rng := rand.New(rand.NewPCG(3, 3))
+	for range 20_000 {
+		zeros := strings.Repeat("0", rng.IntN(3)*rng.IntN(9))
+		agreesWithStrconv(t, zeros+strconv.FormatUint(rng.Uint64()>>rng.IntN(64), 10))
+		agreesWithStrconv(t, zeros+strconv.FormatUint(math.MaxInt64-50+rng.Uint64N(100), 10))
+	}
+}
 
 func TestFormsRoundTripAndSort(t *testing.T) {
 	rng := rand.New(rand.NewPCG(2, 2))
@@ -90,7 +181,7 @@ func TestFormsRoundTripAndSort(t *testing.T) {
 		for range 3000 {
 			id, other := guid.ID(rng.Int64()>>rng.IntN(64)), guid.ID(rng.Int64()>>rng.IntN(64))
 			spellings := []string{f.write(id)}
-			if name != "binary" {
+			if name != "bytes" && name != "base58" {
 				spellings = append(spellings, strings.ToLower(f.write(id)), strings.ToUpper(f.write(id)))
 			}
 			for _, text := range spellings {
@@ -118,7 +209,7 @@ func TestFormsRefuseBadInputAndChangeNothing(t *testing.T) {
 
 func TestNegativeIDsAreNotWritten(t *testing.T) {
 	id := guid.ID(-1)
-	for _, marshal := range []func() ([]byte, error){id.MarshalText, id.MarshalBinary, id.MarshalJSON} {
+	for _, marshal := range []func() ([]byte, error){id.MarshalText, id.MarshalBinary, func() ([]byte, error) { return marshalJSON(id) }} {
 		_, err := marshal()
 		require.ErrorIs(t, err, guid.ErrInvalidID)
 	}
@@ -158,8 +249,8 @@ func TestScanTakesWhatDriversReturn(t *testing.T) {
 
 func TestValueOperationsDoNotAllocate(t *testing.T) {
 	l, id := guid.Standard(), guid.ID(1541815603606036480)
-	decimal, hex, base32 := id.String(), id.Hex(), id.Base32()
-	text, quoted, binary := []byte(decimal), []byte(`"`+decimal+`"`), []byte(forms["binary"].write(id))
+	decimal, hex, base32, base58, escaped := id.String(), id.Hex(), id.Base32(), id.Base58(), []byte(`"\u00311"`)
+	text, quoted, binary := []byte(decimal), []byte(`"`+decimal+`"`), []byte(bytesOf(id))
 	buf := make([]byte, 0, 32)
 	var err error
 	for name, f := range map[string]func(){
@@ -171,6 +262,10 @@ func TestValueOperationsDoNotAllocate(t *testing.T) {
 		"UnmarshalText":   func() { err = id.UnmarshalText(text) },
 		"UnmarshalJSON":   func() { err = id.UnmarshalJSON(quoted) },
 		"UnmarshalBinary": func() { err = id.UnmarshalBinary(binary) },
+		"ParseBase58":     func() { id, err = guid.ParseBase58(base58) },
+		"FromBytes":       func() { id, err = guid.FromBytes(binary) },
+		"escaped JSON":    func() { err = id.UnmarshalJSON(escaped) },
+		"ScanRedis":       func() { err = id.ScanRedis(decimal) },
 		"Decode":          func() { _, err = l.Decode(id) },
 		"Compose":         func() { _, err = l.Compose(guid.Parts{Time: t0}) },
 		"MinID":           func() { id = l.MinID(t0) },
@@ -202,21 +297,35 @@ func fuzzForm(f *testing.F, name string, base int, digits func(string) string) {
 	})
 }
 
-func FuzzParse(f *testing.F)    { fuzzForm(f, "decimal", 10, strings.Clone) }
+func FuzzParse(f *testing.F) {
+	for _, seed := range append(badDecimals, "0", "9223372036854775807") {
+		f.Add(seed)
+	}
+	f.Fuzz(agreesWithStrconv)
+}
+
 func FuzzParseHex(f *testing.F) { fuzzForm(f, "hex", 16, strings.Clone) }
 
 func FuzzParseBase32(f *testing.F) {
 	fuzzForm(f, "base32", 32, func(s string) string {
 		return strings.Map(func(r rune) rune {
 			return rune("?0123456789abcdefghijklmnopqrstuv"[1+strings.IndexRune("0123456789ABCDEFGHJKMNPQRSTVWXYZ", r)])
-		}, strings.ToUpper(s))
+		}, strings.NewReplacer("O", "0", "I", "1", "L", "1").Replace(strings.ToUpper(s)))
 	})
 }
 
 func FuzzUnmarshalJSON(f *testing.F) {
-	fuzzForm(f, "json", 10, strings.NewReplacer(`"`, "", "null", "42").Replace)
+	fuzzForm(f, "json", 10, strings.NewReplacer(`"`, "", "null", "42", `\u003`, "").Replace)
 }
 
-func FuzzUnmarshalBinary(f *testing.F) {
-	fuzzForm(f, "binary", 16, func(s string) string { return fmt.Sprintf("%x", s) })
+func FuzzParseBase58(f *testing.F) {
+	fuzzForm(f, "base58", 58, func(s string) string {
+		return strings.Map(func(r rune) rune {
+			return rune("?0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUV"[1+strings.IndexRune("123456789abcdefghijkmnopqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ", r)])
+		}, s)
+	})
+}
+
+func FuzzFromBytes(f *testing.F) {
+	fuzzForm(f, "bytes", 16, func(s string) string { return fmt.Sprintf("%x", s) })
 }

@@ -26,43 +26,6 @@ type Parts struct {
 	Worker, Sequence int64
 }
 
-// Standard is the default layout: 1,024 workers, each with 4,096 IDs a millisecond, until 2087.
-func Standard() Layout { return milliseconds(1495875155250, 41, 10, 12) }
-
-// JSSafe fits the 53 bits of a JavaScript number: 32 workers, each with 128 IDs a millisecond.
-func JSSafe() Layout { return milliseconds(1495875155250, 41, 5, 7) }
-
-// Twitter is the layout of Twitter's Snowflake, and the default of bwmarrin/snowflake.
-func Twitter() Layout { return milliseconds(1288834974657, 41, 10, 12) }
-
-// Discord is the layout of Discord's IDs. Their worker and process fields together are the worker.
-func Discord() Layout { return milliseconds(1420070400000, 41, 10, 12) }
-
-// Instagram is the layout of Instagram's media IDs. Their shard is the worker.
-func Instagram() Layout { return milliseconds(1314220021721, 40, 13, 10) }
-
-// Sonyflake is the default layout of sony/sonyflake v1: 65,536 workers, each with 256 IDs in 10 ms.
-func Sonyflake() Layout {
-	l := milliseconds(1409529600000, 39, 16, 8)
-	l.Tick, l.SequenceAboveWorker = 10*time.Millisecond, true
-	return l
-}
-
-// NSQ is the layout of nsqd's message IDs, whose tick is 2^20 nanoseconds. Read them with [ParseHex].
-func NSQ() Layout {
-	return Layout{
-		Epoch: time.Unix(0, 1288834974288<<20).UTC(), Tick: 1 << 20,
-		TimeBits: 41, WorkerBits: 10, SequenceBits: 12,
-	}
-}
-
-func milliseconds(epoch int64, timeBits, workerBits, sequenceBits int) Layout {
-	return Layout{
-		Epoch: time.UnixMilli(epoch).UTC(), Tick: time.Millisecond,
-		TimeBits: timeBits, WorkerBits: workerBits, SequenceBits: sequenceBits,
-	}
-}
-
 // Validate returns an error that wraps [ErrInvalidLayout] if l cannot be used.
 func (l Layout) Validate() error { return l.validate() }
 

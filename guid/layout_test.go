@@ -3,6 +3,7 @@ package guid_test
 import (
 	"math"
 	"math/rand/v2"
+	"strings"
 	"testing"
 	"time"
 
@@ -154,4 +155,30 @@ func TestCheckWorkers(t *testing.T) {
 		require.ErrorContains(t, l.CheckWorkers(r[0], r[1]), cause)
 	}
 	require.ErrorIs(t, guid.Layout{}.CheckWorkers(0, 0), guid.ErrInvalidLayout)
+}
+
+func TestParseLayout(t *testing.T) {
+	own := guid.Layout{Epoch: time.Unix(1, 5).UTC(), Tick: 250 * time.Microsecond, TimeBits: 44, SequenceBits: 9}
+	for name, l := range map[string]guid.Layout{
+		"standard": guid.Standard(), "JSSafe": guid.JSSafe(), "Twitter": guid.Twitter(), "discord": guid.Discord(),
+		"INSTAGRAM": guid.Instagram(), "sonyflake": guid.Sonyflake(), "NSQ": guid.NSQ(), own.String() + "\n": own,
+	} {
+		for _, text := range []string{name, l.String()} {
+			got, err := guid.ParseLayout(text)
+			require.NoError(t, err)
+			assert.Equal(t, l, got)
+		}
+	}
+	change := func(from, to string) string { return strings.Replace(guid.Standard().String(), from, to, 1) }
+	for text, cause := range map[string]string{
+		"": "one of discord,", "twiter": `"twiter"`, strings.Repeat("x", 1<<20): "one of", change("12", "12 x"): "written like",
+		change("sequence", "worker"): "written like", change("2017", "17"): "parsing time", change("1ms", "1"): "missing unit",
+		change("1ms", "0s"): "Tick must be positive", change("41", "42"): "more than 63 bits",
+	} {
+		l, err := guid.ParseLayout(text)
+		require.ErrorIs(t, err, guid.ErrInvalidLayout)
+		require.ErrorContains(t, err, cause)
+		assert.Less(t, len(err.Error()), 400)
+		assert.Zero(t, l)
+	}
 }

@@ -10,23 +10,14 @@ import (
 	"github.com/snowguid/snowguid/guid"
 )
 
-var layouts = map[string]guid.Layout{
-	"standard":  guid.Standard(),
-	"jssafe":    guid.JSSafe(),
-	"twitter":   guid.Twitter(),
-	"discord":   guid.Discord(),
-	"instagram": guid.Instagram(),
-	"sonyflake": guid.Sonyflake(),
-	"nsq":       guid.NSQ(),
-}
-
 var encoders = map[string]func(guid.ID, []byte) ([]byte, error){
 	"decimal": guid.ID.AppendText,
 	"hex":     func(id guid.ID, b []byte) ([]byte, error) { return append(b, id.Hex()...), nil },
 	"base32":  func(id guid.ID, b []byte) ([]byte, error) { return append(b, id.Base32()...), nil },
+	"base58":  func(id guid.ID, b []byte) ([]byte, error) { return append(b, id.Base58()...), nil },
 	"json": func(id guid.ID, b []byte) ([]byte, error) {
-		text, err := id.MarshalJSON()
-		return append(b, text...), err
+		b, err := id.AppendText(append(b, '"'))
+		return append(b, '"'), err
 	},
 }
 
@@ -34,6 +25,7 @@ var parsers = map[string]func(string) (guid.ID, error){
 	"decimal": guid.Parse,
 	"hex":     guid.ParseHex,
 	"base32":  guid.ParseBase32,
+	"base58":  guid.ParseBase58,
 	"json":    guid.Parse, // decode strips quotes in every format
 }
 

@@ -1,53 +1,70 @@
 package main
 
 import (
+	"errors"
 	"flag"
 	"fmt"
-	"regexp"
-	"strconv"
-	"time"
+	"os"
+	"strings"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/cli"
 )
-
-const timeFormat = "2006-01-02T15:04:05.000Z07:00"
 
 // A decoder writes the fields of each good ID, and reports each bad one.
 type decoder struct {
 	console
-	layout guid.Layout
-	parse  func(string) (guid.ID, error)
-	json   bool
-	bad    int
-
-	// Neighbouring IDs mostly share a time, and formatting it is the dearest step.
-	time     time.Time
-	timeText []byte
+	fields    cli.Fields
+	parse     func(string) (guid.ID, error)
+	good, bad int
 }
 
 func decode(c console, args []string) error {
 	flags := flag.NewFlagSet("demo decode", flag.ContinueOnError)
-	layout := choiceFlag(flags, "layout", layouts, "standard")
+	layout := cli.LayoutFlag(flags)
 	format := choiceFlag(flags, "format", parsers, "decimal")
 	asJSON := flags.Bool("json", false, "print a JSON object for each ID")
-	if err := c.parse(flags, args); err != nil {
+	find := flags.Bool("find", false, "decode each run of 15 to 19 digits that stands alone, in any text")
+	args, err := c.Parse(flags, args)
+	if err != nil {
 		return err
 	}
-	d := &decoder{console: c, layout: layout.value, parse: format.value, json: *asJSON}
-	for i, arg := range flags.Args() {
-		if err := d.decode("argument", i+1, unwrap(arg)); err != nil {
-			return err
+	d := &decoder{console: c, fields: cli.Fields{Layout: *layout, JSON: *asJSON}, parse: format.value}
+	switch {
+	case *find && format.name != "decimal" && format.name != "json":
+		err = cli.Usagef("-find reads only decimal IDs")
+	case *find && len(args) == 0:
+		err = d.find("line", c.in)
+	case len(args) == 0:
+		err = d.decodeLines()
+	}
+	for i := 0; i < len(args) && err == nil; i++ {
+		if *find {
+			err = d.findIn(args[i])
+		} else {
+			err = d.decode("argument", i+1, unwrap(args[i]))
 		}
 	}
-	if flags.NArg() == 0 {
-		if err := d.decodeLines(); err != nil {
-			return err
-		}
-	}
-	if d.bad > 0 {
+	switch {
+	case err == nil && d.bad > 0:
 		return fmt.Errorf("%d could not be decoded", d.bad)
+	case err == nil && *find && d.good == 0:
+		return errors.New("found no ID: no run of 15 to 19 digits stands alone")
 	}
-	return nil
+	return err
+}
+
+// findIn searches the file that arg names, or else arg itself.
+func (d *decoder) findIn(arg string) error {
+	f, openErr := os.Open(arg)
+	if openErr == nil {
+		return errors.Join(d.find(arg+", line", f), f.Close())
+	}
+	before := d.good + d.bad
+	if err := d.find("line", strings.NewReader(arg)); err != nil || d.good+d.bad > before {
+		return err
+	}
+	return fmt.Errorf("an argument has no ID in it, and is no file: %w", openErr)
 }
 
 // decode handles one line or argument. It returns an error only if the output has failed.
@@ -57,51 +74,41 @@ func (d *decoder) decode(place string, number int, text string) error {
 		d.reject(place, number, fmt.Errorf("%w%s", err, hint(text)))
 		return nil
 	}
-	parts, err := d.layout.Decode(id)
+	line, err := d.fields.Append(d.out.AvailableBuffer(), id)
 	if err != nil {
 		d.reject(place, number, err)
 		return nil
 	}
-	if !parts.Time.Equal(d.time) {
-		d.time, d.timeText = parts.Time, parts.Time.AppendFormat(d.timeText[:0], timeFormat)
-	}
-	labels := &textLabels
-	if d.json {
-		labels = &jsonLabels
-	}
-	b := d.out.AvailableBuffer()
-	b = strconv.AppendInt(append(b, labels.id...), int64(id), 10)
-	b = append(append(b, labels.time...), d.timeText...)
-	b = strconv.AppendInt(append(b, labels.worker...), parts.Worker, 10)
-	b = strconv.AppendInt(append(b, labels.sequence...), parts.Sequence, 10)
-	_, err = d.out.Write(append(b, labels.end...))
+	d.good++
+	_, err = d.out.Write(line)
 	return err
 }
 
-// labels are what stands between the fields of a line of output. No field needs escaping.
-type labels struct{ id, time, worker, sequence, end string }
-
-var (
-	textLabels = labels{"", " ", " worker=", " sequence=", "\n"}
-	jsonLabels = labels{`{"id":"`, `","time":"`, `","worker":`, `,"sequence":`, "}\n"}
-)
-
 func (d *decoder) reject(place string, number int, cause error) {
 	d.bad++
-	d.note(fmt.Sprintf("%s %d: %v", place, number, cause))
+	d.Note(fmt.Sprintf("%s %d: %v", place, number, cause))
 }
 
-var scientific = regexp.MustCompile(`^\d([.,]\d+)?[eE]\+?\d\d?$`)
+const (
+	roundedHint = "a spreadsheet has rounded this ID and its last digits are lost: export the column as text"
+	findHint    = "for text with a header or several fields, use -find"
+)
 
 // hint suggests why text did not parse. It never picks a format itself: some IDs are valid in two.
 func hint(text string) string {
-	if scientific.MatchString(text) {
-		return "; a spreadsheet has rounded this ID and its last digits are lost: export the column as text"
+	if exponent := max(len(text)-2, 0); rounded([]byte(text[:exponent]), []byte(text[exponent:]), nil) == text && text != "" {
+		return "; " + roundedHint
 	}
 	for _, format := range []string{"decimal", "hex", "base32"} {
 		if _, err := parsers[format](text); err == nil {
 			return "; it would parse with -format " + format
 		}
 	}
-	return ""
+	if strings.Trim(text, "-0123456789") == "" {
+		return ""
+	}
+	if _, err := guid.ParseBase58(text); err == nil && len(text) >= 10 { // as shorter words are too
+		return "; it would parse with -format base58; " + findHint
+	}
+	return "; " + findHint
 }

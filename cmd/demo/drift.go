@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"flag"
 	"fmt"
 	"text/tabwriter"
@@ -11,6 +10,7 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/cli"
 )
 
 // A scene is one answer to a clock that steps back.
@@ -23,11 +23,10 @@ type scene struct {
 
 func drift(c console, args []string) error {
 	flags := flag.NewFlagSet("demo drift", flag.ContinueOnError)
-	if err := c.parse(flags, args); err != nil {
+	if args, err := c.Parse(flags, args); err != nil {
 		return err
-	}
-	if flags.NArg() > 0 {
-		return usageError{errors.New("drift takes no arguments")}
+	} else if len(args) > 0 {
+		return cli.Usagef("drift takes no arguments")
 	}
 	nextID := func(g *guid.GUID, _ context.Context) (guid.ID, error) {
 		id, err := g.NextID()

@@ -13,11 +13,15 @@ import (
 
 const maxLine = 64 << 10
 
+// text turns a file, as people save it, into UTF-8 with LF line ends.
+func (c console) text(r io.Reader) io.Reader {
+	raw := bufio.NewReaderSize(flushFirst{r, c.out}, bufferSize)
+	return &newlines{r: transform.NewReader(raw, utf.BOMOverride(transform.Nop))}
+}
+
 // decodeLines decodes standard input, one ID a line, in constant memory.
 func (d *decoder) decodeLines() error {
-	raw := bufio.NewReaderSize(flushFirst{d.console}, bufferSize)
-	text := transform.NewReader(raw, utf.BOMOverride(transform.Nop))
-	in := bufio.NewReaderSize(&newlines{r: text}, maxLine+1)
+	in := bufio.NewReaderSize(d.text(d.in), maxLine+1)
 	for number, skipping := 1, false; ; {
 		line, more, err := in.ReadLine()
 		switch {
@@ -27,7 +31,7 @@ func (d *decoder) decodeLines() error {
 			return err
 		case skipping:
 		case len(line) > maxLine:
-			d.reject("line", number, errors.New("longer than 64 KiB; put one ID on each line"))
+			d.reject("line", number, errors.New("longer than 64 KiB; "+findHint))
 		default:
 			if id := unwrap(string(line)); id != "" {
 				if err := d.decode("line", number, id); err != nil {
@@ -41,8 +45,11 @@ func (d *decoder) decodeLines() error {
 	}
 }
 
-// flushFirst reads standard input, and shows the answers so far before it waits for more.
-type flushFirst struct{ console }
+// flushFirst shows the answers so far before it waits for more.
+type flushFirst struct {
+	in  io.Reader
+	out *bufio.Writer
+}
 
 func (f flushFirst) Read(p []byte) (int, error) {
 	if err := f.out.Flush(); err != nil {

@@ -15,6 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/cli"
 )
 
 const (
@@ -67,7 +68,7 @@ func TestPrintsTenIncreasingIDsByDefault(t *testing.T) {
 }
 
 func TestDecodeReadsWhatTheDemoPrints(t *testing.T) {
-	for layout := range layouts {
+	for _, layout := range append(cli.Presets, "epoch=2020-01-01T00:00:00Z tick=2ms bits=time:40,sequence:9,worker:5") {
 		for format := range encoders {
 			ids := ok(t, "", "-n", "300", "-worker", "19", "-layout", layout, "-format", format)
 			out := ok(t, ids, "decode", "-layout", layout, "-format", format)
@@ -79,6 +80,7 @@ func TestDecodeReadsWhatTheDemoPrints(t *testing.T) {
 
 func TestDecodeArguments(t *testing.T) {
 	assert.Equal(t, decoded+decoded, ok(t, "ignored", "decode", sample, sample))
+	assert.Equal(t, ok(t, "", "decode", "-json", sample, sample), ok(t, "", "decode", sample, "-json", sample), "flags may follow IDs")
 	assert.JSONEq(t, `{"id":"954882849223929859","time":"2020-05-22T15:42:14.304Z","worker":431,"sequence":3}`,
 		ok(t, "", "decode", "-json", "-layout", "NSQ", "-format", "hex", "0d406ce4661af003"))
 }
@@ -101,7 +103,10 @@ func TestDecodeReadsIDsAsPeopleSaveThem(t *testing.T) {
 
 func TestDecodeReportsABadLineAndGoesOn(t *testing.T) {
 	for line, cause := range map[string]string{
-		"hello":                        `"hello" is not a decimal integer`,
+		"id":                           `"id" is not a decimal integer; .* use -find`,
+		"message_id":                   "use -find",
+		sample + ",hello":              "use -find",
+		"4zgTeZ7qeTC":                  "-format base58",
 		"-5":                           "is negative",
 		"1,234":                        "not a decimal integer",
 		`"12`:                          "not a decimal integer",
@@ -125,22 +130,30 @@ func TestDecodeReportsABadLineAndGoesOn(t *testing.T) {
 }
 
 func TestDecodeAnswersBeforeItsInputEnds(t *testing.T) {
-	stdin, typed := io.Pipe()
-	screen, stdout := io.Pipe()
-	status := make(chan int)
-	go func() { status <- run([]string{"decode"}, stdin, stdout, io.Discard) }()
-	_, err := io.WriteString(typed, sample+"\n")
-	require.NoError(t, err)
-	line, err := bufio.NewReader(screen).ReadString('\n')
-	require.NoError(t, err)
-	assert.Equal(t, decoded, line)
-	require.NoError(t, typed.Close())
-	assert.Zero(t, <-status)
+	for _, args := range [][]string{{"decode"}, {"decode", "-find"}} {
+		stdin, typed := io.Pipe()
+		screen, stdout := io.Pipe()
+		status := make(chan int)
+		go func() { status <- run(args, stdin, stdout, io.Discard) }()
+		_, err := io.WriteString(typed, sample+"\n")
+		require.NoError(t, err)
+		line, err := bufio.NewReader(screen).ReadString('\n')
+		require.NoError(t, err)
+		assert.Equal(t, decoded, line)
+		require.NoError(t, typed.Close())
+		assert.Zero(t, <-status)
+	}
 }
 
 func TestBounds(t *testing.T) {
 	want := "1138126255816704000\n1138126260011008000\n"
 	assert.Equal(t, want, ok(t, "", "bounds", "2026-01-01", "2026-01-01T01:00:01+01:00"))
+	for _, args := range [][]string{
+		{"2026-01-01 00:00", "2026-01-01 00:00:01"}, {"2026-01-01", "0:00", "2026-01-01", "00:00:01", "-layout", "standard"},
+		{"2026-01-01 02:00:00+02", "2026-01-01T00:00:01.000Z"},
+	} {
+		assert.Equal(t, want, ok(t, "", append([]string{"bounds"}, args...)...), args)
+	}
 	assert.Equal(t, "0\n9007199254740992\n", ok(t, "", "bounds", "-layout", "jssafe", "1999-01-01", "2999-01-01"))
 }
 
@@ -150,9 +163,9 @@ func TestDriftShowsEachAnswer(t *testing.T) {
 
 func TestUsage(t *testing.T) {
 	for args, cause := range map[string]string{
-		"-n -1": "-n", "-worker 1024": "outside 0..1023", "-layout x": "choose from discord,", "-format x": "choose from base32,",
+		"-n -1": "-n", "-worker 1024": "outside 0..1023", "-layout x": "not one of discord,", "-format x": "choose from base32,",
 		"-state x -redis y": "not both", "-state=": "is empty", "-redis=": "needs a URL",
-		"-x": "not defined", "decoed": `"decoed"`, "decode -n 1": "not defined", "drift 1": "no arguments",
+		"-x": "not defined", "decoed": `"decoed"`, "decode -n 1": "not defined", "drift 1": "no arguments", "decode -find -format hex": "only decimal",
 		"bounds 2026-01-01": "FROM and TO", "bounds 01/02/2026 2026-03-01": `"01/02/2026"`, "bounds 2026-02-01 2026-01-01": "later than",
 	} {
 		stdout, stderr, status := demo("", strings.Fields(args)...)
@@ -169,10 +182,17 @@ func TestFailedStreamIsAnError(t *testing.T) {
 	broken := errors.New("disk full")
 	reader, stdout := io.Pipe()
 	require.NoError(t, reader.CloseWithError(broken))
-	for _, args := range []string{"", "-n 1000000000000", "decode 1", "decode", "drift", "bounds 2026-01-01 2026-01-02"} {
+	for _, args := range []string{"", "-n 1000000000000", "decode 1", "decode", "decode -find", "drift", "bounds 2026-01-01 2026-01-02"} {
 		var stderr bytes.Buffer
 		assert.Equal(t, 1, run(strings.Fields(args), strings.NewReader(sample), stdout, &stderr), args)
 		assert.Contains(t, stderr.String(), "demo: disk full\n")
 	}
 	assert.Equal(t, 1, run([]string{"decode"}, iotest.ErrReader(broken), io.Discard, io.Discard))
+}
+
+func TestOneLayoutHasOneStoreHoweverItIsSpelt(t *testing.T) {
+	assert.Equal(t, "twitter", cli.LayoutName(guid.Twitter()))
+	l, err := guid.ParseLayout("epoch=2020-01-01T01:00:00+01:00 tick=2000us bits=time:40,worker:5,sequence:9")
+	require.NoError(t, err)
+	assert.Equal(t, "layout-da1c2b6b521d91dc", cli.LayoutName(l), "stores are named after it")
 }

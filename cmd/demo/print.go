@@ -5,13 +5,13 @@ import (
 	"context"
 	"errors"
 	"flag"
-	"fmt"
 	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/cli"
 )
 
 var errInterrupted = errors.New("interrupted")
@@ -21,22 +21,23 @@ func printIDs(c console, args []string) error {
 	count := flags.Uint64("n", 10, "how many IDs to print")
 	source := sourceFlags(flags)
 	format := choiceFlag(flags, "format", encoders, "decimal")
-	if err := c.parse(flags, args); err != nil {
+	args, err := c.Parse(flags, args)
+	if err != nil {
 		return err
 	}
-	if flags.NArg() > 0 {
-		return usageError{fmt.Errorf("unexpected argument %q; the commands are decode, bounds and drift", flags.Arg(0))}
+	if len(args) > 0 {
+		return cli.Usagef("unexpected argument %q; the commands are decode, bounds and drift", args[0])
 	}
 
 	// Neither Ctrl-C nor a closed pipe may end the process before it has released its worker.
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	err := source.use(ctx, slog.New(slog.NewTextHandler(c.err, &slog.HandlerOptions{Level: slog.LevelWarn})), func(g *guid.GUID) error {
+	err = source.use(ctx, slog.New(slog.NewTextHandler(c.Err, &slog.HandlerOptions{Level: slog.LevelWarn})), func(g *guid.GUID) error {
 		// The output may be blocked, so do not wait for stream. A second Ctrl-C then ends the process.
 		defer context.AfterFunc(ctx, func() {
 			if err := g.Close(); err != nil {
-				c.note(err.Error())
+				c.Note(err.Error())
 			}
 			stop()
 		})()

@@ -16,6 +16,7 @@ import (
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/guid/filestore"
 	"github.com/snowguid/snowguid/guid/redisstore"
+	"github.com/snowguid/snowguid/internal/cli"
 	"github.com/snowguid/snowguid/internal/redisclient"
 )
 
@@ -23,11 +24,11 @@ import (
 type source struct {
 	worker       *int64
 	state, redis *string
-	layout       *choice[guid.Layout]
+	layout       *guid.Layout
 }
 
 func sourceFlags(flags *flag.FlagSet) *source {
-	s := &source{layout: choiceFlag(flags, "layout", layouts, "standard")}
+	s := &source{layout: cli.LayoutFlag(flags)}
 	flags.Func("worker", "use worker `N`; without -state or -redis, you vouch that nobody else does\n"+
 		"(default: a free one, from snowguid/ in your configuration directory)", func(text string) error {
 		n, err := strconv.ParseInt(text, 10, 64)
@@ -42,14 +43,14 @@ func sourceFlags(flags *flag.FlagSet) *source {
 
 // use opens a generator, calls f with it, and closes it.
 func (s *source) use(ctx context.Context, log *slog.Logger, f func(*guid.GUID) error) error {
-	l := s.layout.value
+	l := *s.layout
 	first, last := int64(0), int64(1)<<l.WorkerBits-1
 	if s.worker != nil {
 		first, last = *s.worker, *s.worker
 	}
 	err := l.CheckWorkers(first, last)
 	if err != nil {
-		return usageError{err}
+		return cli.UsageError{Err: err}
 	}
 
 	var store guid.Store
@@ -63,19 +64,19 @@ func (s *source) use(ctx context.Context, log *slog.Logger, f func(*guid.GUID) e
 	case s.redis != nil:
 		var client *redis.Client
 		if client, err = redisclient.FromURL(*s.redis); err != nil {
-			return usageError{fmt.Errorf("-redis %w", err)}
+			return cli.Usagef("-redis %w", err)
 		}
 		defer func() { _ = client.Close() }()
-		store, err = redisstore.New(client, "demo:"+s.layout.name, redisstore.WithWorkers(first, last))
+		store, err = redisstore.New(client, "demo:"+cli.LayoutName(l), redisstore.WithWorkers(first, last))
 	case s.worker == nil:
 		var lasting string // not the cache, which people delete
 		if lasting, err = os.UserConfigDir(); err != nil {
 			return fmt.Errorf("%w; give -state DIR or -worker N", err)
 		}
-		store, err = filestore.New(filepath.Join(lasting, "snowguid", s.layout.name), first, last)
+		store, err = filestore.New(filepath.Join(lasting, "snowguid", cli.LayoutName(l)), first, last)
 	}
 	if err != nil {
-		return usageError{err}
+		return cli.UsageError{Err: err}
 	}
 
 	var g *guid.GUID

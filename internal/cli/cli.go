@@ -1,0 +1,66 @@
+// Package cli is what the demo and guidd have in common as commands.
+package cli
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"regexp"
+)
+
+// A UsageError is a mistake in the command line.
+type UsageError struct{ Err error }
+
+func (e UsageError) Error() string { return e.Err.Error() }
+func (e UsageError) Unwrap() error { return e.Err }
+
+// Usagef returns a UsageError.
+func Usagef(format string, args ...any) error { return UsageError{fmt.Errorf(format, args...)} }
+
+// A Program is a command's name, its help text, and its standard error.
+type Program struct {
+	Name, Usage string
+	Err         io.Writer
+}
+
+// Parse returns the arguments that are not flags, which may stand anywhere among them.
+// It prints the help if they ask for it.
+func (p Program) Parse(flags *flag.FlagSet, args []string) (rest []string, err error) {
+	flags.SetOutput(io.Discard)
+	for err = flags.Parse(args); err == nil && flags.NArg() > 0; err = flags.Parse(flags.Args()[1:]) {
+		rest = append(rest, flags.Arg(0))
+	}
+	if errors.Is(err, flag.ErrHelp) {
+		_, _ = fmt.Fprintf(p.Err, "%s\nFlags of %s:\n", p.Usage, flags.Name())
+		flags.SetOutput(p.Err)
+		flags.PrintDefaults()
+	}
+	if err != nil {
+		return nil, UsageError{err}
+	}
+	return rest, nil
+}
+
+// credentials matches a URL up to its host, or to the end of a quotation that was cut short, and
+// a password in a query.
+var credentials = regexp.MustCompile(`(://)(?:.*@|.*\.\.\.)|(?i)(password=)[^&"]*`)
+
+// Note writes a line to standard error. Messages may quote an argument, which may be a URL with
+// a password in it.
+func (p Program) Note(message string) {
+	_, _ = fmt.Fprintf(p.Err, "%s: %s\n", p.Name, credentials.ReplaceAllString(message, "$1$2***"))
+}
+
+// Exit reports a command's error, and returns its exit status: 0, 1, or 2 for bad usage.
+func (p Program) Exit(err error) int {
+	if err == nil || errors.Is(err, flag.ErrHelp) {
+		return 0
+	}
+	p.Note(err.Error())
+	if errors.As(err, new(UsageError)) {
+		p.Note("run " + p.Name + " -h for help")
+		return 2
+	}
+	return 1
+}
