@@ -35,7 +35,7 @@ type dialect struct {
 	// status selects the time in Unix milliseconds, and whether the session is read-only, and whether
 	// it commits each statement.
 	status string
-	// half selects a number whose parity changes when a replica is promoted.
+	// half selects a number whose parity changes when a replica is promoted. It is "" if there are none.
 	half string
 	// durable ends each write, so that it is synced whatever the session's settings.
 	durable string
@@ -73,7 +73,6 @@ var dialects = map[Dialect]*dialect{
 	SQLite: {
 		name: "TEXT", text: "TEXT", integer: "INTEGER", table: " STRICT", insert: "INSERT %s ON CONFLICT DO NOTHING",
 		status: "SELECT CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER), 0, 1",
-		half:   "SELECT 0",
 		pragma: true, parallel: 1,
 		noTable: regexp.MustCompile(`no such table`),
 		busy:    regexp.MustCompile(`database (table |schema )?is locked`),

@@ -22,11 +22,11 @@ type tables struct {
 func (t *tables) Read(ctx context.Context, workers []int64) (pool.View, error) {
 	var v pool.View
 	err := t.request(ctx, func(s *session) error {
-		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: maxReach}
+		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: maxReach, Whole: t.half == ""}
 		err := t.readRows(ctx, s, workers, &v)
 		if matches(err, t.noTable) {
 			err = nil
-		} else if err == nil && len(workers) != 1 && s.unusable == nil { // there is a choice to make
+		} else if err == nil && len(workers) != 1 && !v.Whole && s.unusable == nil { // there is a choice to make
 			v.Half, err = s.readHalf(ctx)
 			v.Version = strconv.FormatInt(v.Half, 10)
 		}
@@ -86,7 +86,8 @@ func (t *tables) Open(ctx context.Context, _ pool.View, layout string) error {
 				break
 			} else if !matches(err, t.noTable) {
 				return err
-			} else if attempts == 3 {
+			}
+			if attempts == 3 {
 				return fmt.Errorf("the tables cannot be created; grant the right, or run Dialect.Schema: %w", cmp.Or(failure, err))
 			}
 			for _, statement := range t.schema() {

@@ -56,11 +56,7 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 	go func() {
 		defer hangUp()
 		buf := make([]byte, 16<<10)
-		for n, err := server.Read(buf); err == nil; n, err = server.Read(buf) {
-			if doomed.Load() {
-				p.Lost.Add(1)
-				return
-			}
+		for n, err := server.Read(buf); err == nil && !doomed.Load(); n, err = server.Read(buf) {
 			_, _ = client.Write(buf[:n])
 		}
 	}()
@@ -71,6 +67,7 @@ func (p *Proxy) relay(ctx context.Context, client net.Conn) {
 		}
 		if text := p.lose.Load(); text != nil && bytes.Contains(buf[:n], *text) && p.lose.CompareAndSwap(text, nil) {
 			doomed.Store(true)
+			p.Lost.Add(1)
 		}
 		_, _ = server.Write(buf[:n])
 	}

@@ -142,7 +142,7 @@ func TestSoakSQLite(t *testing.T) {
 }
 
 // Each round loses claims and renewals, and then has holders and newcomers on both primaries. It
-// keeps to the conditions in docs/sql.md, and no more: twelve workers in each half are just enough.
+// keeps to the conditions in docs/sql.md, with twelve workers in each half.
 func TestSoakSQLPromotions(t *testing.T) {
 	_, upTo := soakRand(t)
 	f, primary := newFleet(t), sqltest.Postgres(t)
@@ -178,7 +178,7 @@ func TestSoakSQLPromotions(t *testing.T) {
 	t.Logf("%d promotions", promotions)
 }
 
-// sqlFreeExpired stands in for the day after which an unreleased worker is spare again.
+// sqlFreeExpired stands in for the minutes after which an unreleased worker is spare again.
 func sqlFreeExpired(t *testing.T, s *sqltest.Server) {
 	store, err := sqlstore.New(s.DB, sqlstore.Postgres, "faults")
 	require.NoError(t, err)

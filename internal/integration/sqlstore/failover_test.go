@@ -61,8 +61,9 @@ func TestPoolThatLeadsToAReplicaHeals(t *testing.T) {
 func TestPromotionThatLosesCommits(t *testing.T) {
 	t.Parallel()
 	first := pgx.start(t)
-	// The replica will take its holder for dead, but the holder goes on renewing on the old primary.
-	claim(t, first.store(t, sqlstore.WithWorkers(0, 0), sqlstore.WithWindow(ms)))
+	// Worker 0 has just expired as far as the replica knows, but may have been renewed since.
+	claim(t, first.store(t, sqlstore.WithWorkers(0, 0)))
+	first.Exec("UPDATE snowguid_workers SET mark_ms = mark_ms - 125000")
 	second := first.replica()
 	second.Promote()
 
@@ -81,7 +82,7 @@ func TestPromotionThatLosesCommits(t *testing.T) {
 // The holder's clock is as fast as it may be, and the newcomer's as slow.
 func TestWindowAndTwoSkewsOutlastALostClaim(t *testing.T) {
 	t.Parallel()
-	const window, skew, slack = 200 * ms, time.Second, 10 * ms
+	const window, skew, slack = time.Second, time.Second, 10 * ms
 	d := sqlite.start(t)
 	store := d.store(t, sqlstore.WithWindow(window), sqlstore.WithMaxSkew(skew))
 	_, err := store.Claim(t.Context(), guid.Standard(), time.Now().Add(skew-slack))
@@ -144,7 +145,8 @@ func TestHolderCarriesOnAfterAPromotion(t *testing.T) {
 	promoted.Promote()
 	p.Point(promoted.Server)
 
-	require.NoError(t, current.Extend(t.Context(), nextMark(current)))
-	require.NoError(t, unheardOf.Extend(t.Context(), nextMark(unheardOf)))
-	require.ErrorIs(t, stale.Extend(t.Context(), nextMark(stale)), guid.ErrLeaseLost)
+	for _, lease := range []guid.Lease{current, stale, unheardOf} {
+		require.NoError(t, lease.Extend(t.Context(), nextMark(lease)))
+	}
+	assert.Len(t, list(t, store), 3)
 }

@@ -22,6 +22,7 @@ func TestOutages(t *testing.T) {
 			check{"DeadConnectionsAreSkipped", deadConnectionsAreSkipped},
 			check{"SilentServerEndsWithTheContext", silentServer},
 			check{"LostReplyKeepsTheLease", lostReplyKeepsTheLease},
+			check{"LostReplyKeepsTheClaim", lostReplyKeepsTheClaim},
 			check{"ConnectionLimitIsWaitedFor", connectionLimit},
 		)
 		if d.dialect == sqlstore.MySQL {
@@ -88,6 +89,13 @@ func lostReplyKeepsTheLease(t *testing.T, d database) {
 		require.Eventually(t, func() bool { return list(t, store)[0].Mark.Equal(mark) }, patience, ms, "only the reply was to be lost")
 	}
 	require.NoError(t, lease.Extend(t.Context(), nextMark(lease)))
+}
+
+func lostReplyKeepsTheClaim(t *testing.T, d database) {
+	p := sqltest.NewProxy(t, d.Server)
+	p.LoseReply(pool.Holder())
+	use(t, d.storeAt(t, d.via(p), sqlstore.WithWorkers(0, 0)))
+	assert.EqualValues(t, 1, p.Lost.Load())
 }
 
 func connectionLimit(t *testing.T, d database) {

@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -137,18 +138,21 @@ func nothingIsHeld(t *testing.T, d database) {
 
 func windowsMayDiffer(t *testing.T, d database) {
 	long := d.store(t, sqlstore.WithWorkers(0, 0), sqlstore.WithWindow(time.Hour))
-	short := d.store(t, sqlstore.WithWorkers(0, 0), sqlstore.WithWindow(20*ms))
+	short := d.store(t, sqlstore.WithWorkers(0, 0), sqlstore.WithWindow(time.Minute))
 	lease := claim(t, long)
-	time.Sleep(50 * ms)
 	_, err := short.Claim(t.Context(), guid.Standard(), time.Now())
 	require.ErrorIs(t, err, guid.ErrNoWorker)
 	require.ErrorIs(t, short.Reset(t.Context(), 0, true), guid.ErrWorkerHeld)
 	require.NoError(t, lease.Release(t.Context(), time.Time{}))
 
-	claim(t, short)
-	time.Sleep(50 * ms)
-	_, floor, _ := claim(t, long).Info()
-	assert.WithinDuration(t, time.Now(), floor, patience)
+	lease = claim(t, short)
+	mark := nextMark(lease)
+	require.NoError(t, lease.Extend(t.Context(), mark))
+	assert.Equal(t, mark, list(t, long)[0].Mark)
+	_, err = long.Claim(t.Context(), guid.Standard(), time.Now())
+	retry, ok := errors.AsType[*guid.RetryError](err)
+	require.True(t, ok, err)
+	assert.LessOrEqual(t, retry.After, time.Minute+time.Second, "the wait is for the holder's window")
 }
 
 func listAndReset(t *testing.T, d database) {
