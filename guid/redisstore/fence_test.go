@@ -43,9 +43,9 @@ func TestWrongClockSetsNoFence(t *testing.T) {
 func TestRecordAYearAheadCostsOneWorker(t *testing.T) {
 	t.Parallel()
 	server := withVersion1(t)
-	server.Do("hset " + key + " window 300 skew 1000")
+	server.Do("hset " + key + " window 1000 skew 1000")
 	s := newStore(t, server.Client, redisstore.WithWorkers(0, 1),
-		redisstore.WithWindow(300*time.Millisecond), redisstore.WithMaxSkew(time.Second))
+		redisstore.WithWindow(time.Second), redisstore.WithMaxSkew(time.Second))
 	mark := in(year)
 	set(t, server, "1", mark+" 0 TOKEN") // in the half that the restart turns to
 	restartFromSnapshot(server)

@@ -61,6 +61,7 @@ func set(t *testing.T, server *redistest.Server, field, value string) {
 func in(d time.Duration) string { return strconv.FormatInt(time.Now().Add(d).UnixMilli(), 10) }
 
 func restartFromSnapshot(server *redistest.Server) {
+	server.Await("info persistence", "rdb_bgsave_in_progress:0") // for a replica
 	server.Do("save")
 	server.Kill()
 	server.Run()

@@ -79,13 +79,18 @@ func TestResetFreesAWorker(t *testing.T) {
 	assert.WithinRange(t, damaged, began.Add(10*time.Second), time.Now().Add(12*time.Second), "it may have a holder")
 }
 
-func TestResetOfAnInheritedRecordKeepsTheFence(t *testing.T) {
+// Until a fence has passed, a record that looks expired may have a holder that has yet to come back.
+func TestResetWaitsForTheFence(t *testing.T) {
 	server := withVersion1(t)
 	restartFromSnapshot(server)
 	s := newStore(t, server.Client)
+	require.ErrorIs(t, s.Reset(t.Context(), 1, true), guid.ErrWorkerHeld)
 	requireFenced(t, s)
+	require.ErrorIs(t, s.Reset(t.Context(), 1, true), guid.ErrWorkerHeld)
+
+	fence := in(-time.Second)
+	set(t, server, "fence", fence)
 	require.NoError(t, s.Reset(t.Context(), 1, false))
 	assert.Equal(t, guid.WorkerFree, states(t, s)[1])
-	fence := fields(t, server)["fence"]
-	assert.Equal(t, fence+" "+fence+" ", fields(t, server)["1"])
+	assert.Equal(t, fence+" "+fence+" ", fields(t, server)["1"], "the fence covers what the record missed")
 }
