@@ -6,7 +6,9 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/url"
 	"regexp"
+	"strings"
 )
 
 // A UsageError is a mistake in the command line.
@@ -40,6 +42,21 @@ func (p Program) Parse(flags *flag.FlagSet, args []string) (rest []string, err e
 		return nil, UsageError{err}
 	}
 	return rest, nil
+}
+
+// ErrURL means that a server's URL is malformed.
+var ErrURL = errors.New("needs a URL with a scheme, then user, password, host, port and database as usual; percent-encode the password")
+
+// ParseURL parses a server's URL. Its error quotes nothing: in a URL that is
+// malformed, any part may be the password.
+func ParseURL(address string) (*url.URL, error) {
+	u, err := url.Parse(address)
+	if err == nil && u.Opaque == "" && !strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
+		if _, err := url.ParseQuery(u.RawQuery); err == nil {
+			return u, nil
+		}
+	}
+	return nil, ErrURL
 }
 
 // credentials matches a URL up to its host, or to the end of a quotation that was cut short, and

@@ -7,6 +7,9 @@ import (
 	"github.com/snowguid/snowguid/guid"
 )
 
+// TimeFormat is RFC 3339 with milliseconds, always of one length.
+const TimeFormat = "2006-01-02T15:04:05.000Z07:00"
+
 // Fields writes what IDs hold, a line each.
 type Fields struct {
 	Layout guid.Layout
@@ -32,7 +35,7 @@ func (f *Fields) Append(b []byte, id guid.ID) ([]byte, error) {
 		return b, err
 	}
 	if !parts.Time.Equal(f.time) {
-		f.time, f.timeText = parts.Time, parts.Time.AppendFormat(f.timeText[:0], "2006-01-02T15:04:05.000Z07:00")
+		f.time, f.timeText = parts.Time, parts.Time.AppendFormat(f.timeText[:0], TimeFormat)
 	}
 	labels := &textLabels
 	if f.JSON {

@@ -3,11 +3,10 @@ package redisclient
 
 import (
 	"context"
-	"errors"
-	"net/url"
-	"strings"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/snowguid/snowguid/internal/cli"
 )
 
 type silence struct{}
@@ -17,13 +16,12 @@ func (silence) Printf(context.Context, string, ...any) {}
 // Silence stops go-redis's own log. Its failures come back as errors too.
 func Silence() { redis.SetLogger(silence{}) }
 
-// FromURL returns a silent client. Its error quotes nothing: in a URL that is malformed, any part
-// may be the password.
+// FromURL returns a silent client. Its error does not show the password.
 func FromURL(address string) (*redis.Client, error) {
-	u, err := url.Parse(address)
+	_, err := cli.ParseURL(address)
 	options, optionsErr := redis.ParseURL(address)
-	if err != nil || optionsErr != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
-		return nil, errors.New("needs a URL like redis://user:password@host:6379/0, with the password percent-encoded")
+	if err != nil || optionsErr != nil {
+		return nil, cli.ErrURL
 	}
 	Silence()
 	return redis.NewClient(options), nil

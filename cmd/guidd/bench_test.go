@@ -1,0 +1,106 @@
+package main
+
+// These benchmarks drive real processes with wrk and redis-benchmark. Each round of one takes a few
+// seconds, so give -benchtime 5x. They report medians.
+
+import (
+	"fmt"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/snowguid/snowguid/internal/redistest"
+	"github.com/snowguid/snowguid/internal/testserver"
+)
+
+// serveConstant is the fastest that a net/http server can answer.
+func serveConstant() {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		panic(err)
+	}
+	fmt.Fprintf(os.Stderr, "serving address=%s\n", listener.Addr())
+	answer := []byte(`{"ids":["1138126255816704000"]}` + "\n")
+	panic(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(answer) })))
+}
+
+func figure(b *testing.B, text []byte, pattern string) float64 {
+	m := regexp.MustCompile(pattern).FindSubmatch(text)
+	require.NotNil(b, m, string(text))
+	n, err := strconv.ParseFloat(string(m[1]), 64)
+	require.NoError(b, err)
+	return n
+}
+
+// wrk returns the requests a second, all of which must succeed.
+func wrk(b *testing.B, url string, connections, seconds int) float64 {
+	script := filepath.Join(b.TempDir(), "post.lua")
+	require.NoError(b, os.WriteFile(script, []byte(`wrk.method = "POST"`), 0o600))
+	out, err := exec.Command(testserver.Find(b, "apt-get install wrk", "wrk"),
+		"-t1", fmt.Sprint("-c", connections), fmt.Sprint("-d", seconds), "--timeout=15", "-s", script, url).Output()
+	require.NoError(b, err)
+	require.NotRegexp(b, "Non-2xx|Socket errors", string(out))
+	return figure(b, out, `Requests/sec: +(\S+)`)
+}
+
+// medians runs round for each of b's iterations, and reports the median of each figure.
+func medians(b *testing.B, round func() map[string]float64) {
+	samples := map[string][]float64{}
+	for b.Loop() {
+		for unit, n := range round() {
+			samples[unit] = append(samples[unit], n)
+		}
+	}
+	for unit, all := range samples {
+		b.ReportMetric(slices.Sorted(slices.Values(all))[len(all)/2], unit)
+	}
+}
+
+func BenchmarkSingleIDs(b *testing.B) {
+	ours, constant := start(b), start(b, childEnv+"=constant")
+	medians(b, func() map[string]float64 {
+		rate, best := wrk(b, ours.url+"/v1/ids", 64, 2), wrk(b, constant.url+"/v1/ids", 64, 2)
+		return map[string]float64{"requests/s": rate, "constant-requests/s": best, "%constant": 100 * rate / best}
+	})
+}
+
+func BenchmarkBatches(b *testing.B) {
+	ours, redis := start(b), redistest.Start(b, "")
+	incr := func(pipeline int) float64 {
+		out, err := exec.Command("redis-benchmark", "-h", "127.0.0.1", "-p", redis.Port, "-t", "incr", "-c", "64", "-n", "3000000",
+			"-P", strconv.Itoa(pipeline), "--csv").Output()
+		require.NoError(b, err)
+		return figure(b, out, `"INCR","([\d.]+)"`)
+	}
+	medians(b, func() map[string]float64 {
+		rate, shallow, deep := 1000*wrk(b, ours.url+"/v1/ids?count=1000", 64, 2), incr(16), incr(1000)
+		return map[string]float64{"IDs/s": rate, "%ceiling": rate / 4_096_000 * 100, "x-INCR-P16": rate / shallow, "x-INCR-P1000": rate / deep}
+	})
+}
+
+// BenchmarkMemory reports the peak resident memory with 1,000 connections, after 3 s and after 30 s.
+func BenchmarkMemory(b *testing.B) {
+	for _, count := range []int{1, 1000, maxCount} {
+		b.Run(fmt.Sprint("count=", count), func(b *testing.B) {
+			medians(b, func() map[string]float64 {
+				p := start(b)
+				defer p.kill()
+				peak := func(seconds int) float64 {
+					wrk(b, fmt.Sprint(p.url, "/v1/ids?count=", count), 1000, seconds)
+					status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Process.Pid))
+					require.NoError(b, err)
+					return figure(b, status, `VmHWM:\s+(\d+)`) / 1024
+				}
+				return map[string]float64{"MB-after-3s": peak(3), "MB-after-30s": peak(27)}
+			})
+		})
+	}
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"cmp"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/snowguid/snowguid/guid"
+)
+
+// A series is a counter if its name ends in _total, and otherwise a gauge.
+type series struct {
+	name, help string
+	value      func(guid.Stats) float64
+}
+
+var statsSeries = []series{
+	{"ids_issued_total", "IDs handed out.", func(s guid.Stats) float64 { return float64(s.Issued) }},
+	{"call_failures_total", "Calls for IDs that failed.", func(s guid.Stats) float64 { return float64(s.Failures) }},
+	{"clock_rollbacks_total", "Times the clock stepped back.", func(s guid.Stats) float64 { return float64(s.Rollbacks) }},
+	{"clock_forward_jumps_total", "Forward steps of the clock over the limit.", func(s guid.Stats) float64 { return float64(s.ForwardJumps) }},
+	{"waits_total", "Times that calls began to wait.", func(s guid.Stats) float64 { return float64(s.Waits) }},
+	{"renewal_failures_total", "Times that renewals began to fail.", func(s guid.Stats) float64 { return float64(s.RenewalFailures) }},
+	{"worker_changes_total", "Moves to another worker number.", func(s guid.Stats) float64 { return float64(s.WorkerChanges) }},
+	{"lead_seconds", "How far the last ID is ahead of the clock.", func(s guid.Stats) float64 { return s.Lead.Seconds() }},
+	{"renewal_failing", "1 while the reservation cannot be renewed.", func(s guid.Stats) float64 { return oneIf(s.RenewalError != nil) }},
+	{"reserved_until_timestamp_seconds", "The end of the reservation, or 0.",
+		func(s guid.Stats) float64 { return max(float64(s.ReservedUntil.UnixMilli())/1000, 0) }},
+	{"reservation_left_seconds", "How long IDs can be issued without the store.",
+		func(s guid.Stats) float64 { return max(time.Until(s.ReservedUntil).Seconds(), 0) }},
+}
+
+func oneIf(condition bool) float64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+type metrics struct {
+	page     http.Handler
+	requests *prometheus.CounterVec
+	times    *prometheus.HistogramVec
+}
+
+func newMetrics(g *guid.GUID, ready func() error) *metrics {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	add := promauto.With(prometheus.WrapRegistererWithPrefix("guidd_", registry))
+	for _, s := range append([]series{
+		{"ready", "1 while /readyz passes.", func(guid.Stats) float64 { return oneIf(ready() == nil) }},
+		{"worker", "The worker number.", func(guid.Stats) float64 { return float64(g.Worker()) }},
+	}, statsSeries...) {
+		value := func() float64 { return s.value(g.Stats()) }
+		if strings.HasSuffix(s.name, "_total") {
+			add.NewCounterFunc(prometheus.CounterOpts{Name: s.name, Help: s.help}, value)
+		} else {
+			add.NewGaugeFunc(prometheus.GaugeOpts{Name: s.name, Help: s.help}, value)
+		}
+	}
+	return &metrics{
+		page:     promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),
+		requests: add.NewCounterVec(prometheus.CounterOpts{Name: "http_requests_total", Help: "Requests answered."}, []string{"route", "code"}),
+		times: add.NewHistogramVec(prometheus.HistogramOpts{
+			Name: "http_request_duration_seconds", Help: "Time to answer a request.", Buckets: prometheus.ExponentialBuckets(10e-6, 4, 11),
+		}, []string{"route"}),
+	}
+}
+
+// observe takes no label from the client, so their number is bounded.
+func (m *metrics) observe(route string, status int, took time.Duration) {
+	route = cmp.Or(route, "unknown")
+	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
+	m.times.WithLabelValues(route).Observe(took.Seconds())
+}
+
+func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {
+	m.page.ServeHTTP(w, r)
+	return nil
+}
