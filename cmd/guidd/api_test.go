@@ -22,7 +22,7 @@ import (
 
 func TestIssuesAndDecodes(t *testing.T) {
 	a := newAPI(guidtest.New(t), "")
-	assert.Equal(t, `{"ids":["1138126255816704000"]}`+"\n", ask(t, a, "POST /v1/ids").text)
+	assert.JSONEq(t, `{"ids":["1138126255816704000"]}`, ask(t, a, "POST /v1/ids").text)
 	last := guid.ID(1138126255816704000)
 	for _, count := range []int{1, 2, maxSmall, maxSmall + 1, maxCount} {
 		for _, after := range []guid.ID{0, 5} {

@@ -131,7 +131,7 @@ func ask(t *testing.T, h http.Handler, request string, edits ...func(*http.Reque
 		edit(r)
 	}
 	h.ServeHTTP(w, r)
-	return read(t, w.Result()) //nolint:bodyclose // read does
+	return read(t, w.Result())
 }
 
 // ask sends a request over the network.
@@ -139,7 +139,7 @@ func (p *process) ask(tb testing.TB, request string) answer {
 	method, target, _ := strings.Cut(request, " ")
 	r, err := http.NewRequest(method, p.url+target, nil)
 	require.NoError(tb, err)
-	response, err := http.DefaultClient.Do(r) //nolint:bodyclose // read does
+	response, err := http.DefaultClient.Do(r)
 	require.NoError(tb, err)
 	return read(tb, response)
 }

@@ -154,6 +154,7 @@ func (a *api) answer(ctx context.Context, pool *sync.Pool, first guid.ID, count 
 	for _, id := range s.ids {
 		text = append(strconv.AppendInt(append(text, '"'), int64(id), 10), `",`...)
 	}
-	s.text = append(text[:len(text)-1], "]}\n"...)
+	text = append(text[:len(text)-1], "]}\n"...)
+	s.text = text
 	return s, nil
 }

@@ -125,7 +125,7 @@ func TestSIGTERMTurnsUnreadyAndFinishesRequests(t *testing.T) {
 	}, time.Minute, 10*time.Millisecond, "the port closes")
 	_, err = io.WriteString(conn, "0\r\n\r\n")
 	require.NoError(t, err)
-	response, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // read does
+	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	require.NoError(t, err)
 	assert.Len(t, read(t, response).IDs, 1)
 	<-p.ended
