@@ -18,7 +18,7 @@ import (
 
 func TestFirstUseIsFencedForTwelveSeconds(t *testing.T) {
 	server, began := redistest.Start(t, ""), time.Now()
-	wait := requireFenced(t, newStore(t, server.Client)).After
+	wait := requireFenced(t, newStore(t, server.Client))
 	assert.LessOrEqual(t, wait, 12001*time.Millisecond)
 	assert.GreaterOrEqual(t, wait+time.Since(began), 12*time.Second)
 	assert.EqualValues(t, -1, server.Client.TTL(t.Context(), key).Val())
@@ -83,7 +83,7 @@ func TestFenceAYearAheadIsAnErrorWithARemedy(t *testing.T) {
 
 	server.Do("del " + key)
 	require.NoError(t, extend(t, live))
-	assert.LessOrEqual(t, requireFenced(t, s).After, 12001*time.Millisecond)
+	assert.LessOrEqual(t, requireFenced(t, s), 12001*time.Millisecond)
 }
 
 func TestHalfChangesOnlyWithTheServer(t *testing.T) {

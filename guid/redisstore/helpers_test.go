@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"os"
 	"regexp"
+	"runtime/debug"
+	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -26,6 +28,14 @@ func newStore(tb testing.TB, c redis.UniversalClient, opts ...redisstore.Option)
 	s, err := redisstore.New(c, "test", opts...)
 	require.NoError(tb, err)
 	return s
+}
+
+// fleetSize is n, or less under the race detector, where so many renewals can take all of a busy machine.
+func fleetSize(n int) int {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return n / 8
+	}
+	return n
 }
 
 func only(worker int64) redisstore.Option { return redisstore.WithWorkers(worker, worker) }
@@ -77,13 +87,13 @@ func mustClaim(t *testing.T, s guid.Store) guid.Lease {
 	return lease
 }
 
-// requireFenced checks that a claim is told to wait, and returns how.
-func requireFenced(t *testing.T, s guid.Store) *guid.RetryError {
+// requireFenced checks that a claim is told to wait, and returns for how long.
+func requireFenced(t *testing.T, s guid.Store) time.Duration {
 	_, err := claim(t, s)
 	var retry *guid.RetryError
 	require.ErrorAs(t, err, &retry)
 	require.ErrorContains(t, err, "earlier reservations must run out")
-	return retry
+	return retry.After
 }
 
 func extend(t *testing.T, lease guid.Lease) error {

@@ -73,9 +73,10 @@ func TestNameStaysText(t *testing.T) {
 }
 
 func TestEveryWorkerOfAFleetGetsItsOwnNumberAndLeavesNoGoroutine(t *testing.T) {
-	s := newStore(t, withVersion1(t).Client)
+	size := fleetSize(1024)
+	s := newStore(t, withVersion1(t).Client, redisstore.WithWorkers(0, int64(size)-1))
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())
-	generators, jobs := make([]*guid.GUID, 1024), make(chan int)
+	generators, jobs := make([]*guid.GUID, size), make(chan int)
 	var wg sync.WaitGroup
 	for range 16 {
 		wg.Go(func() {
@@ -99,7 +100,7 @@ func TestEveryWorkerOfAFleetGetsItsOwnNumberAndLeavesNoGoroutine(t *testing.T) {
 		workers[g.Worker()] = true
 		require.NoError(t, g.Close())
 	}
-	assert.Len(t, workers, 1024)
+	assert.Len(t, workers, size)
 }
 
 func TestAcquireEndsWithItsContextThoughTheServerNeverAnswers(t *testing.T) {

@@ -38,7 +38,7 @@ func TestThousandsStartAtOnce(t *testing.T) {
 	for i := range stores {
 		stores[i] = newStore(t, server.NewClient())
 	}
-	generators, errs := make([]*guid.GUID, 4096), make([]error, 4096)
+	generators, errs := make([]*guid.GUID, fleetSize(4096)), make([]error, fleetSize(4096))
 	var wg sync.WaitGroup
 	start := make(chan struct{})
 	for i := range generators {

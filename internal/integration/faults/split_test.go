@@ -67,8 +67,9 @@ func TestSentinelSplitLeavesTwoPrimaries(t *testing.T) {
 	old.Await("info replication", "role:slave")
 	service.plug(successor.Addr)
 	live = append(live, f.start(oldSide), f.start(newSide))
+	live[0].outlast(fence) // by when every reservation that the old primary gave has run out
 	for _, h := range live {
-		h.outlast(fence)
+		h.outlast(0)
 	}
 }
 
