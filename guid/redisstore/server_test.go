@@ -134,8 +134,12 @@ func churn(t *testing.T, server *redistest.Server, ttl time.Duration) {
 	t.Cleanup(wg.Wait)
 	wg.Go(func() {
 		for i, value := 0, strings.Repeat("v", 64<<10); t.Context().Err() == nil; i++ {
-			server.Client.Set(t.Context(), strconv.Itoa(i), value, ttl)
-			time.Sleep(time.Millisecond)
+			burst := server.Client.Pipeline() // as large as the memory, so the churn is as hard on a slow machine
+			for j := range 64 {
+				burst.Set(t.Context(), strconv.Itoa(64*i+j), value, ttl)
+			}
+			_, _ = burst.Exec(t.Context())
+			time.Sleep(50 * time.Millisecond)
 		}
 	})
 	require.Eventually(t, func() bool {
