@@ -1,0 +1,51 @@
+package recipes
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+	"regexp"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/sqltest"
+)
+
+func addPartition(ctx context.Context, db *sql.DB, year int, month time.Month) error {
+	l, from := guid.Standard(), time.Date(year, month, 1, 0, 0, 0, 0, time.UTC)
+	_, err := db.ExecContext(ctx, fmt.Sprintf(
+		`CREATE TABLE IF NOT EXISTS messages_%s PARTITION OF messages FOR VALUES FROM (%d) TO (%d)`,
+		from.Format("2006_01"), l.MinID(from), l.MinID(from.AddDate(0, 1, 0))))
+	return err
+}
+
+func TestPartitionsHoldExactlyTheirMonths(t *testing.T) {
+	s := sqltest.Postgres(t, "fsync=off")
+	s.Exec(block(t, "Partitions by time", "sql"))
+	for _, month := range []time.Month{12, 13, 12} {
+		require.NoError(t, addPartition(t.Context(), s.DB, 2026, month))
+	}
+
+	l, newYear := guid.Standard(), time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC)
+	december, january, february := l.MinID(newYear.AddDate(0, -1, 0)), l.MinID(newYear), l.MinID(newYear.AddDate(0, 1, 0))
+	const insert = "INSERT INTO messages VALUES ($1, '') RETURNING tableoid::regclass::text"
+	for id, want := range map[guid.ID]string{
+		december: "messages_2026_12", january - 1: "messages_2026_12", january: "messages_2027_01", february - 1: "messages_2027_01",
+	} {
+		var got string
+		require.NoError(t, s.DB.QueryRow(insert, id).Scan(&got))
+		assert.Equal(t, want, got)
+	}
+	for _, id := range []guid.ID{december - 1, february} {
+		_, err := s.DB.Exec(insert, id)
+		require.ErrorContains(t, err, "no partition")
+	}
+
+	var plan string
+	require.NoError(t, s.DB.QueryRow("EXPLAIN (FORMAT JSON) SELECT * FROM messages WHERE id >= $1 AND id < $2", january, february).Scan(&plan))
+	assert.Equal(t, []string{`"messages_2027_01"`}, regexp.MustCompile(`"messages_\d+_\d+"`).FindAllString(plan, -1))
+}
