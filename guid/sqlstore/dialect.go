@@ -35,7 +35,7 @@ type dialect struct {
 	// status selects the time in Unix milliseconds, and whether the session is read-only, and whether
 	// it commits each statement.
 	status string
-	// half selects a number whose parity changes when a replica is promoted. It is "" if there are none.
+	// half selects a number whose parity should differ on a promoted replica. It is "" if there are none.
 	half string
 	// durable ends each write, so that it is synced whatever the session's settings.
 	durable string
@@ -94,6 +94,7 @@ func (d *dialect) schema() []string {
   floor_ms <integer> NOT NULL,
   token <text> NOT NULL,
   holder <text> NOT NULL,
+  reach_ms <integer> NOT NULL,
   PRIMARY KEY (name, worker)
 )`) + d.table,
 	}

@@ -22,7 +22,7 @@ import (
 
 const (
 	maxName = 255
-	// maxReach bounds window + skew, so that a mark beyond it is known to have no live holder.
+	// maxReach bounds window + skew, which is how long a crash can keep a worker from use.
 	maxReach = 24 * time.Hour
 )
 
@@ -69,7 +69,7 @@ func New(db *sql.DB, d Dialect, name string, opts ...Option) (*Store, error) {
 	case s.settings.Window > maxReach-s.settings.Skew:
 		return nil, fmt.Errorf("sqlstore: window %v and skew %v add up to more than %v", s.settings.Window, s.settings.Skew, maxReach)
 	}
-	t := &tables{database{db, turnsOf(db, 2*dialects[d].parallel), dialects[d]}, name} // claims and leases
+	t := &tables{database{db, turnsOf(db, 2*dialects[d].parallel), dialects[d]}, name, s.settings.Window + s.settings.Skew} // claims and leases
 	s.pool = pool.New(t, fmt.Sprintf("sqlstore %q", name), s.settings, t.parallel)
 	return s, nil
 }

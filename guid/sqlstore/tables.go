@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/snowguid/snowguid/internal/pool"
 )
@@ -17,12 +18,13 @@ const format = 1
 type tables struct {
 	database
 	store string
+	reach time.Duration // this user's window + skew
 }
 
 func (t *tables) Read(ctx context.Context, workers []int64) (pool.View, error) {
 	var v pool.View
 	err := t.request(ctx, func(s *session) error {
-		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: maxReach, Whole: t.half == ""}
+		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: t.reach, Whole: t.half == ""}
 		err := t.readRows(ctx, s, workers, &v)
 		if matches(err, t.noTable) {
 			err = nil
@@ -48,24 +50,24 @@ func (t *tables) readRows(ctx context.Context, s *session, workers []int64, v *p
 		args = append(args, worker)
 	}
 	rows, err := s.QueryContext(ctx, t.bind("SELECT s.format, s.layout, w.worker, "+
-		"coalesce(w.mark_ms, 0), coalesce(w.floor_ms, 0), coalesce(w.token, ''), coalesce(w.holder, '') "+
+		"coalesce(w.mark_ms, 0), coalesce(w.floor_ms, 0), coalesce(w.token, ''), coalesce(w.holder, ''), coalesce(w.reach_ms, 0) "+
 		"FROM snowguid_stores s LEFT JOIN snowguid_workers w ON w.name = s.name"+among+" WHERE s.name = ?"), append(args, t.store)...)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = rows.Close() }()
 	for v.Records = map[int64]pool.Record{}; rows.Next(); v.Ready = true {
-		var found int64
+		var found, reach int64
 		var worker sql.NullInt64
 		r := pool.Record{Exists: true}
-		if err := rows.Scan(&found, &v.Layout, &worker, &r.Mark, &r.Floor, &r.Token, &r.Holder); err != nil {
+		if err := rows.Scan(&found, &v.Layout, &worker, &r.Mark, &r.Floor, &r.Token, &r.Holder, &reach); err != nil {
 			return err
 		}
 		if found != format || v.Layout == "" {
 			return fmt.Errorf("snowguid_stores has format %d and layout %.200q; this release reads format %d", found, v.Layout, format)
 		}
 		if worker.Valid {
-			r.Worker, r.Damaged = worker.Int64, r.Floor < 0 || r.Floor > r.Mark
+			r.Worker, r.Reach, r.Damaged = worker.Int64, time.Duration(reach)*time.Millisecond, r.Floor < 0 || r.Floor > r.Mark
 			v.Records[r.Worker] = r
 		}
 	}
@@ -105,10 +107,10 @@ func (t *tables) Open(ctx context.Context, _ pool.View, layout string) error {
 
 // Swap always changes a row that it matches, so it does not matter which of the two MySQL counts.
 func (t *tables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (bool, error) {
-	statement := t.insertion("INTO snowguid_workers (mark_ms, floor_ms, token, holder, name, worker) VALUES (?, ?, ?, ?, ?, ?)")
-	args := []any{next.Mark, next.Floor, next.Token, next.Holder, t.store, old.Worker}
+	statement := t.insertion("INTO snowguid_workers (mark_ms, floor_ms, token, holder, reach_ms, name, worker) VALUES (?, ?, ?, ?, ?, ?, ?)")
+	args := []any{next.Mark, next.Floor, next.Token, next.Holder, next.Reach.Milliseconds(), t.store, old.Worker}
 	if old.Exists {
-		statement = "UPDATE snowguid_workers SET mark_ms = ?, floor_ms = ?, token = ?, holder = ? " +
+		statement = "UPDATE snowguid_workers SET mark_ms = ?, floor_ms = ?, token = ?, holder = ?, reach_ms = ? " +
 			"WHERE name = ? AND worker = ? AND mark_ms = ? AND floor_ms = ? AND token = ?"
 		args = append(args, old.Mark, old.Floor, old.Token)
 	}

@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"time"
 )
@@ -25,7 +26,7 @@ type View struct {
 
 	// Unusable is why this client cannot hold a worker here, though it can list them.
 	Unusable error
-	// Reach is the furthest ahead of Now that any live holder's mark can be.
+	// Reach is the window + skew of the store's users, for records that do not have their own.
 	Reach time.Duration
 	// Half says which workers this primary takes first: the even ones (0) or the odd (1). Its
 	// predecessor took the others, and may have made claims that it has never heard of.
@@ -43,9 +44,10 @@ type View struct {
 // A Record is one worker's entry. The zero Record, with its Worker, is one that does not exist.
 type Record struct {
 	Worker      int64
-	Mark, Floor int64  // the time reserved, and the mark that the owner found
-	Token       string // the owner's; "" once released
-	Holder      string // the owner's host and process
+	Mark, Floor int64         // the time reserved, and the mark that the owner found
+	Token       string        // the owner's; "" once released
+	Holder      string        // the owner's host and process
+	Reach       time.Duration // the owner's window + skew, if the backend keeps it
 	Exists      bool
 	Damaged     bool
 	// Inherited records come from before a loss of data, so their tokens prove nothing.
@@ -62,3 +64,8 @@ func (v *View) record(worker int64) Record {
 
 // reserved reports whether the owner's reservation lasts. Nobody else may take such a worker.
 func (r *Record) reserved(now int64) bool { return r.Token != "" && r.Mark >= now }
+
+// far reports whether r's mark is beyond any that a live holder could have been granted.
+func (v *View) far(r *Record) bool {
+	return r.Mark-v.Now > cmp.Or(r.Reach, v.Reach).Milliseconds()
+}

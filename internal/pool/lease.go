@@ -50,7 +50,7 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 				return err
 			}
 			old := v.record(worker)
-			next := Record{Worker: worker, Floor: old.Floor, Holder: Holder()}
+			next := Record{Worker: worker, Floor: old.Floor, Holder: Holder(), Reach: p.Window + p.Skew}
 			switch {
 			case l.owns(&old):
 				if old.Token == l.pending {

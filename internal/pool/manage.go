@@ -16,7 +16,7 @@ func state(v *View, r *Record) guid.WorkerState {
 		return guid.WorkerDamaged
 	case r.Token == "":
 		return guid.WorkerFree
-	case r.reserved(v.Now) && r.Mark-v.Now <= v.Reach.Milliseconds():
+	case r.reserved(v.Now) && !v.far(r):
 		return guid.WorkerHeld
 	}
 	return guid.WorkerExpired
@@ -60,7 +60,7 @@ func (p *Pool) Reset(ctx context.Context, worker int64, force bool) error {
 					"try again a window + skew after a generator has next tried to start", guid.ErrWorkerHeld)
 			}
 			if old.Damaged { // its holder, if it has one, will not know until it next renews
-				mark = mark.Add(p.Window)
+				mark = mark.Add(max(p.Window, v.Reach-p.Skew))
 			}
 			floor := max(mark.UnixMilli(), v.Fence)
 			if swapped, err := p.swap(ctx, v, old, Record{Worker: worker, Mark: floor, Floor: floor}, refused); swapped || err != nil {

@@ -48,7 +48,7 @@ func (m *Memory) Swap(_ context.Context, _ View, old, next Record) (bool, error)
 	if cmp.Or(m.records[old.Worker], Record{Worker: old.Worker}) != old {
 		return false, nil
 	}
-	next.Exists = true
+	next.Exists, next.Reach = true, 0 // no clock is its witness, so no mark is too far ahead
 	m.records[next.Worker] = next
 	return true, nil
 }

@@ -110,7 +110,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		if floor > mark && p.awaited(&v, s) > 0 {
 			break // a dead holder's worker would come free sooner
 		}
-		next := Record{Worker: old.Worker, Mark: max(mark, floor), Floor: floor, Token: rand.Text(), Holder: Holder()}
+		next := Record{Worker: old.Worker, Mark: max(mark, floor), Floor: floor, Token: rand.Text(), Holder: Holder(), Reach: p.Window + p.Skew}
 		swapped, err := p.swap(ctx, v, old, next, refused)
 		if err != nil && ctx.Err() == nil { // perhaps only the reply was lost
 			after, readErr := p.backend.Read(ctx, []int64{old.Worker})
@@ -155,7 +155,7 @@ func (p *Pool) awaited(v *View, s Search) (wait time.Duration) {
 func (p *Pool) full(v *View, s Search) error {
 	err := fmt.Errorf("%w among %d..%d", guid.ErrNoWorker, s.First, s.Last)
 	for _, r := range v.Records {
-		if s.First <= r.Worker && r.Worker <= s.Last && (r.Damaged || r.Mark-v.Now > v.Reach.Milliseconds()) {
+		if s.First <= r.Worker && r.Worker <= s.Last && (r.Damaged || v.far(&r)) {
 			err = fmt.Errorf("%w; the record of worker %d is damaged or far ahead, and needs a reset", err, r.Worker)
 			break
 		}

@@ -43,12 +43,9 @@ type Search struct {
 	Contended bool
 }
 
-// A probe reads so many workers of each half, and settles for none worse than a rank. So the cost of
-// a claim is flat until the pool is nearly full, and only then is all of it read.
-var probes = []struct {
-	each  int64
-	worst rank
-}{{4, fresh}, {48, abandonedOther}}
+// probe is how many workers of each half a claim reads. It reads them all only if none of those will
+// do, so its cost is flat until the pool is nearly full.
+const probe = 32
 
 // Candidates yields records with the view that they are from, best first, and calls read for more
 // only when they are needed. It ends when read returns false. A nil list of workers means all.
@@ -69,16 +66,11 @@ func (s Search) Candidates(read func(workers []int64) (View, bool)) iter.Seq2[Vi
 			}
 			return true
 		}
-		for _, p := range probes {
-			if s.Last-s.First < 2*p.each {
-				offer(s.sample(p.each), ahead)
-				return
-			}
-			if !offer(s.sample(p.each), p.worst) {
-				return
-			}
+		if s.Last-s.First < 2*probe {
+			offer(s.sample(probe), ahead)
+		} else if offer(s.sample(probe), abandonedOther) {
+			offer(nil, ahead)
 		}
-		offer(nil, ahead)
 	}
 }
 

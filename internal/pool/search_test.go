@@ -53,11 +53,8 @@ func TestClaimReadsFewRecordsUntilThePoolIsNearlyFull(t *testing.T) {
 		for len(taken) < size {
 			worker := claim(t, p).record.Worker
 			require.True(t, 100 <= worker && worker < 100+size && !taken[worker], worker)
-			switch taken[worker] = true; len(taken) {
-			case size / 10:
-				assert.Less(t, s.read.Load(), int64(10*len(taken)))
-			case size * 9 / 10:
-				assert.Less(t, s.read.Load(), int64(100*len(taken)))
+			if taken[worker] = true; len(taken) == size*9/10 {
+				assert.Less(t, s.read.Load(), int64(80*len(taken)))
 			}
 		}
 		_, err := p.Claim(t.Context(), layout(), time.Now())

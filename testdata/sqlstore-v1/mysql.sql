@@ -11,5 +11,6 @@ CREATE TABLE IF NOT EXISTS snowguid_workers (
   floor_ms BIGINT NOT NULL,
   token VARBINARY(255) NOT NULL,
   holder VARBINARY(255) NOT NULL,
+  reach_ms BIGINT NOT NULL,
   PRIMARY KEY (name, worker)
 ) ENGINE = InnoDB;

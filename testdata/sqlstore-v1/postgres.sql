@@ -11,5 +11,6 @@ CREATE TABLE IF NOT EXISTS snowguid_workers (
   floor_ms BIGINT NOT NULL,
   token TEXT NOT NULL,
   holder TEXT NOT NULL,
+  reach_ms BIGINT NOT NULL,
   PRIMARY KEY (name, worker)
 );

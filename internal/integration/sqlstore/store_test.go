@@ -149,6 +149,8 @@ func windowsMayDiffer(t *testing.T, d database) {
 	mark := nextMark(lease)
 	require.NoError(t, lease.Extend(t.Context(), mark))
 	assert.Equal(t, mark, list(t, long)[0].Mark)
+	hasty := d.store(t, sqlstore.WithWindow(time.Second), sqlstore.WithMaxSkew(time.Second))
+	require.ErrorIs(t, hasty.Reset(t.Context(), 0, true), guid.ErrWorkerHeld, "a holder is judged by its own window")
 	_, err = long.Claim(t.Context(), guid.Standard(), time.Now())
 	retry, ok := errors.AsType[*guid.RetryError](err)
 	require.True(t, ok, err)
@@ -160,9 +162,9 @@ func listAndReset(t *testing.T, d database) {
 	lease := claim(t, store)
 	mark := nextMark(lease)
 	require.NoError(t, lease.Extend(t.Context(), mark))
-	past, future := time.UnixMilli(1000).UTC(), mark.AddDate(1, 0, 0)
-	d.Exec(fmt.Sprintf("INSERT INTO snowguid_workers VALUES ('messages', 1, 1000, 0, 'token', 'dead:1'), "+
-		"('messages', 2, %d, 0, 'token', 'wild:2'), ('messages', 3, 1000, 2000, '', ''), ('other', 4, 0, 0, '', '')", future.UnixMilli()))
+	past, future := time.UnixMilli(1000).UTC(), mark.Add(time.Hour)
+	d.Exec(fmt.Sprintf("INSERT INTO snowguid_workers VALUES ('messages', 1, 1000, 0, 'token', 'dead:1', 130000), "+
+		"('messages', 2, %d, 0, 'token', 'wild:2', 130000), ('messages', 3, 1000, 2000, '', '', 0), ('other', 4, 0, 0, '', '', 0)", future.UnixMilli()))
 	assert.Equal(t, []guid.WorkerInfo{
 		{Worker: 0, State: guid.WorkerHeld, Holder: pool.Holder(), Mark: mark},
 		{Worker: 1, State: guid.WorkerExpired, Holder: "dead:1", Mark: past},
@@ -231,6 +233,6 @@ func pinnedDatabaseOpensWhole(t *testing.T, d database) {
 		_, floor, _ := lease.Info()
 		assert.Equal(t, w.Mark, floor.UTC())
 		require.NoError(t, lease.Release(t.Context(), floor.Add(ms)))
-		assert.Contains(t, d.contents(t)["snowguid_workers"], fmt.Sprintf("messages|%d|%d|%d||", w.Worker, floor.UnixMilli()+1, floor.UnixMilli()))
+		assert.Contains(t, d.contents(t)["snowguid_workers"], fmt.Sprintf("messages|%d|%d|%d|||0", w.Worker, floor.UnixMilli()+1, floor.UnixMilli()))
 	}
 }
