@@ -21,7 +21,8 @@ type Backfill struct {
 }
 
 // NewBackfill starts a run. after is 0, or the last ID of an earlier run, which this one continues
-// as if it had not stopped.
+// as if it had not stopped. Only the order of its first row is checked less strictly: that row may be
+// as much earlier than after as 16 million rows would have spilled, which is 4 s in the standard layout.
 func NewBackfill(l Layout, worker int64, after ID) (*Backfill, error) {
 	if err := l.checkWorkers(worker, worker); err != nil {
 		return nil, err

@@ -62,8 +62,8 @@ func ParseLayout(s string) (Layout, error) {
 	}
 	m := regexp.MustCompile(`^epoch=(\S+) tick=(\S+) bits=time:(\d\d?),(worker|sequence):(\d\d?),(worker|sequence):(\d\d?)$`).FindStringSubmatch(s)
 	if m == nil || m[4] == m[6] {
-		return Layout{}, fmt.Errorf("%w: %.120q is not one of %s, or written like %q",
-			ErrInvalidLayout, s, strings.Join(slices.Sorted(maps.Keys(presets)), ", "), Standard())
+		return Layout{}, fmt.Errorf("%w: %s is not one of %s, or written like %q",
+			ErrInvalidLayout, quote(s, 120), strings.Join(slices.Sorted(maps.Keys(presets)), ", "), Standard())
 	}
 	epoch, epochErr := time.Parse(time.RFC3339, m[1])
 	tick, tickErr := time.ParseDuration(m[2])

@@ -159,12 +159,15 @@ func invalidDigits(s string, wellFormed bool, problem string) error {
 	return invalidText(s, problem)
 }
 
-// invalidText quotes only the start of s, which may be huge. Quote also copies it, so that s does
-// not escape and callers can convert bytes to a string on the stack.
 func invalidText(s, problem string) error {
-	const quoted = 32
-	if len(s) > quoted {
-		s = s[:quoted] + "..."
+	return fmt.Errorf("%w: %s %s", ErrInvalidID, quote(s, 32), problem)
+}
+
+// quote quotes only the start of s, which may be huge. It also copies it, so that s does not escape
+// and callers can convert bytes to a string on the stack.
+func quote(s string, limit int) string {
+	if len(s) > limit {
+		s = s[:limit] + "..."
 	}
-	return fmt.Errorf("%w: %s %s", ErrInvalidID, strconv.Quote(s), problem)
+	return strconv.Quote(s)
 }

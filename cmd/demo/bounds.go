@@ -20,7 +20,8 @@ func bounds(c console, args []string) error {
 	if err != nil {
 		return err
 	}
-	args = strings.Fields(timeOfDay.ReplaceAllString(strings.Join(args, " "), "T$1"))
+	text := strings.NewReplacer(" UTC", "", " +", "+", " -", "-").Replace(strings.Join(args, " "))
+	args = strings.Fields(timeOfDay.ReplaceAllString(text, "T$1"))
 	if len(args) != 2 {
 		return cli.Usagef("bounds takes two times, FROM and TO")
 	}
@@ -41,7 +42,7 @@ func bounds(c console, args []string) error {
 
 // parseTime takes a time with no zone for UTC.
 func parseTime(text string) (time.Time, error) {
-	for _, clock := range []string{"", "T15:04", "T15:04Z07:00", "T15:04:05", "T15:04:05Z07:00", "T15:04:05Z07"} {
+	for _, clock := range []string{"", "T15:04", "T15:04Z07:00", "T15:04:05", "T15:04:05Z07:00", "T15:04:05Z0700", "T15:04:05Z07"} {
 		if t, err := time.Parse(time.DateOnly+clock, text); err == nil {
 			return t, nil
 		}

@@ -45,6 +45,9 @@ func (d *decoder) find(place string, r io.Reader) error {
 				i++
 			}
 			before, run, after := buf[max(start-margin, 0):start], buf[start:i], buf[i:]
+			if skip := escapeDigits(before, run); skip > 0 {
+				before, run = nil, run[skip:]
+			}
 			if minDigits <= len(run) && len(run) <= maxDigits && !continues(before) && !goesOn(after) {
 				if err := d.decode(place, lineOf(start), string(run)); err != nil {
 					return err
@@ -69,8 +72,20 @@ func inWord(r rune) bool {
 	return r == '_' || unicode.IsDigit(r) || unicode.IsUpper(r) || unicode.IsLower(r)
 }
 
-// escape matches what ends in a letter and is not a word: white space in a JSON string, or a terminal's colour.
-var escape = regexp.MustCompile(`(\\[nrt]|\[[0-9;]*m)$`)
+// escapeDigits returns how many digits at the start of run belong to an escape of JSON's or a URL's.
+// After a % they do only if run is too long without that: SQL has patterns like '%ID%'.
+func escapeDigits(before, run []byte) int {
+	switch {
+	case len(run) > maxDigits && bytes.HasSuffix(before, []byte("%")):
+		return 2
+	case len(run) > minDigits && bytes.HasSuffix(before, []byte(`\u`)):
+		return 4
+	}
+	return 0
+}
+
+// escape matches what ends in a letter and is not a word: the other escapes, and a terminal's colour.
+var escape = regexp.MustCompile(`(\\[nrt]|\\u[[:xdigit:]]{3}[A-Fa-f]|%[[:xdigit:]][A-Fa-f]|\[[0-9;]*m)$`)
 
 // continues reports whether digits after this text would be part of a word, a fraction or a negative number.
 func continues(text []byte) bool {
@@ -80,11 +95,9 @@ func continues(text []byte) bool {
 	case '.':
 		return unicode.IsDigit(previous)
 	case '-':
-		return !inWord(previous)
-	case 'n', 'r', 't', 'm':
-		return !escape.Match(text)
+		return !inWord(previous) && !unicode.IsLetter(previous)
 	}
-	return inWord(last)
+	return inWord(last) && !escape.Match(text)
 }
 
 // goesOn reports whether this text after digits makes them part of a word or a fraction.

@@ -44,12 +44,14 @@ func TestFindTakesOnlyDigitsThatStandAlone(t *testing.T) {
 	pad := strings.Repeat("lorem ", 20)
 	for _, text := range []string{
 		"#", "id=#.", "(#)", "5,#,6", "req-#", "a.#.log", "“#”", "消息#已发送", `"line\n#"`, "\x1b[1;35m#\x1b[0m", "\xff#\x00", "- #",
+		"消息-#", "ids=5%2C#", `\u003c#`, `\u0022#`, "LIKE '%#%'",
 	} {
 		for _, text := range []string{text, pad + text + " " + pad} {
 			stdout, stderr, _ := find(t, text)
 			assert.Equal(t, decoded, stdout+stderr, "%q", text)
 		}
 	}
+	assert.Equal(t, ok(t, "", "decode", "1270938032903553024"), ok(t, "%221270938032903553024%22", "decode", "-find"))
 	for _, text := range []string{
 		"", "12345678901234", "#0000", "x#", "#x", "n#", "msg_#", "é#", "0.#", "#.5", "-#", "x=-#", "0x#", strings.Repeat("#", 9),
 		"a1b2-3e15-c3", "1e+19", "21.5e+15", "1.5e+150",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/json"
@@ -34,10 +35,13 @@ type route struct {
 	handler func(http.ResponseWriter, *http.Request) error
 }
 
-const idPath = "/v1/ids/"
+const (
+	idPath       = "/v1/ids/"
+	statusHungUp = 499 // as nginx counts a client who left before the answer
+)
 
 func newAPI(g *guid.GUID, token string) *api {
-	a := &api{g: g, layout: g.Layout(), limits: newLimits()}
+	a := &api{g: g, layout: g.Layout(), limits: newLimits(g.Layout())}
 	if token != "" {
 		a.token = new(sha256.Sum256([]byte(token)))
 	}
@@ -79,6 +83,9 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	err := a.admit(header, r, to)
 	if err == nil {
 		err = to.handler(w, r)
+	}
+	if errors.Is(err, context.Canceled) {
+		err = refusal{statusHungUp, err}
 	}
 	if err != nil {
 		status = fail(w, err)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"net/http"
@@ -149,6 +150,38 @@ func TestRequestsThatWaitAreBounded(t *testing.T) {
 	})
 }
 
+func TestAnswerHasExactlyTheGeneratorsIDs(t *testing.T) {
+	single := guid.Standard()
+	single.SequenceBits = 0
+	for _, l := range []guid.Layout{guid.Standard(), guid.Sonyflake(), single} {
+		a, twin := newAPI(guidtest.New(t, guid.WithLayout(l)), ""), guidtest.New(t, guid.WithLayout(l))
+		for _, count := range []int{1, 255, 2, 1116, 1117, maxCount, 3} {
+			want := make([]guid.ID, count)
+			require.NoError(t, twin.Fill(t.Context(), want))
+			require.Equal(t, want, ask(t, a, fmt.Sprint("POST /v1/ids?count=", count)).IDs)
+		}
+	}
+}
+
+func TestOverloadOfASlowLayoutServesWhatItCan(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := guid.Sonyflake()
+		l.Epoch = time.Now().Add(-time.Hour)
+		g, err := guid.NewGUID(1, guid.WithLayout(l), guid.WithClock(stepclock.New(clock.New(), 0)))
+		require.NoError(t, err)
+		statuses := flood(t, newAPI(g, ""), 40, "POST /v1/ids?count=10000", func() {})
+		assert.InDelta(t, 26, statuses[200], 2)
+		assert.EqualValues(t, statuses[200]*maxCount, g.Stats().Issued, "no ID is made for a request that fails")
+	})
+}
+
+func TestClientThatHangsUpIsNoFault(t *testing.T) {
+	ctx, hangUp := context.WithCancel(t.Context())
+	hangUp()
+	got := ask(t, newAPI(guidtest.New(t), ""), "POST /v1/ids", func(r *http.Request) { *r = *r.WithContext(ctx) })
+	assert.Equal(t, statusHungUp, got.status)
+}
+
 func TestEveryStatsFieldIsExported(t *testing.T) {
 	for field := range reflect.TypeFor[guid.Stats]().Fields() {
 		var stats guid.Stats
@@ -176,5 +209,7 @@ func TestClientsCannotAddLabels(t *testing.T) {
 		ask(t, a, fmt.Sprintf("M%d /v1/ids/%d", i, i))
 		ask(t, a, fmt.Sprintf("GET /%d", i))
 	}
-	assert.Equal(t, 2, strings.Count(ask(t, a, "GET /metrics").text, "\nguidd_http_requests_total{"))
+	page := ask(t, a, "GET /metrics").text
+	assert.Equal(t, 3, strings.Count(page, "\nguidd_http_requests_total{"))
+	assert.Contains(t, page, `{code="503",route="issue"} 0`)
 }

@@ -43,8 +43,9 @@ func guidd(args ...string) (stdout, stderr string, status int) {
 // A process is a running guidd serve.
 type process struct {
 	*exec.Cmd
-	url   string
-	ended chan struct{}
+	url    string
+	stderr io.Closer
+	ended  chan struct{}
 
 	mu  sync.Mutex
 	log strings.Builder
@@ -67,6 +68,7 @@ func start(tb testing.TB, args ...string) *process {
 	}
 	stderr, err := p.StderrPipe()
 	require.NoError(tb, err)
+	p.stderr = stderr
 	require.NoError(tb, p.Start())
 	tb.Cleanup(p.kill)
 	address := make(chan string, 1)

@@ -3,10 +3,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
+	"io"
+	"math"
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -18,18 +18,21 @@ const (
 	maxCount = 10_000
 	// A batch is a request for more than this. Batches take turns, so that those which wait hold no memory.
 	maxSmall     = 64
-	batchTimeout = 10 * time.Second
+	batchTimeout = 10 * time.Second // for a turn
 )
+
+var errBusy = errors.New("too many requests are waiting for IDs")
 
 // limits are semaphores on the requests for IDs.
 type limits struct {
 	open    chan struct{} // all of them
 	future  chan struct{} // those that wait for the clock to pass their after; far fewer, so that they leave room
-	batches chan struct{} // being filled: enough to keep the worker busy
+	batches chan struct{} // being filled: enough to keep the worker busy, and no more than it fills in a second
 }
 
-func newLimits() limits {
-	return limits{make(chan struct{}, 4096), make(chan struct{}, 256), make(chan struct{}, 32)}
+func newLimits(l guid.Layout) limits {
+	batches := min(max(math.Ldexp(1, l.SequenceBits)/l.Tick.Seconds()/maxCount, 1), 32)
+	return limits{make(chan struct{}, 4096), make(chan struct{}, 256), make(chan struct{}, int(batches))}
 }
 
 func tryEnter(places chan<- struct{}) bool {
@@ -41,44 +44,24 @@ func tryEnter(places chan<- struct{}) bool {
 	}
 }
 
-// A scratch is the memory for one answer.
-type scratch struct {
-	ids  []guid.ID
-	text []byte
-}
-
-// Small answers have their own pool, or each would come to hold a batch's memory.
-var smallScratch, batchScratch = sync.Pool{New: newScratch}, sync.Pool{New: newScratch}
-
-func newScratch() any { return new(scratch) }
-
 func (a *api) issue(w http.ResponseWriter, r *http.Request) error {
 	count, after, err := parseQuery(r.URL.RawQuery)
 	if err != nil {
 		return err
 	}
 	if !tryEnter(a.open) {
-		return errors.New("too many requests are waiting for IDs")
+		return errBusy
 	}
 	defer func() { <-a.open }()
 	first, err := a.first(r.Context(), after)
 	if err != nil {
 		return err
 	}
-	pool := &smallScratch
-	if count > maxSmall {
-		pool = &batchScratch
+	runs, err := a.fill(r.Context(), first, count, make([]idRun, 0, 4))
+	if err == nil {
+		writeIDs(w, runs)
 	}
-	s, err := a.answer(r.Context(), pool, first, count)
-	if err != nil {
-		return err
-	}
-	defer pool.Put(s)
-	if count > maxSmall { // net/http counts only short answers itself
-		w.Header().Set("Content-Length", strconv.Itoa(len(s.text)))
-	}
-	_, _ = w.Write(s.text)
-	return nil
+	return err
 }
 
 func parseQuery(raw string) (count int, after guid.ID, err error) {
@@ -127,34 +110,65 @@ func (a *api) first(ctx context.Context, after guid.ID) (guid.ID, error) {
 	return id, err
 }
 
-// answer returns a scratch from pool whose text has count IDs, of which one may be given.
-func (a *api) answer(ctx context.Context, pool *sync.Pool, first guid.ID, count int) (*scratch, error) {
+// An idRun is IDs that are evenly spaced, as those of one tick are. An answer is kept as runs while
+// it is written, so that a client who is slow to read holds little memory.
+type idRun struct {
+	first, step guid.ID
+	count       int
+}
+
+var (
+	idBuffers   = sync.Pool{New: func() any { return new([maxCount]guid.ID) }}
+	textBuffers = sync.Pool{New: func() any { return new([24 << 10]byte) }}
+)
+
+// fill appends count IDs to runs. The first of them is given, unless it is 0.
+func (a *api) fill(ctx context.Context, first guid.ID, count int, runs []idRun) ([]idRun, error) {
+	ids := make([]guid.ID, maxSmall)
 	if count > maxSmall {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, batchTimeout)
-		defer cancel()
 		select {
 		case a.batches <- struct{}{}:
 			defer func() { <-a.batches }()
 		case <-ctx.Done():
-			return nil, fmt.Errorf("too many requests are waiting for IDs: %w", ctx.Err())
+			return nil, ctx.Err()
+		case <-time.After(batchTimeout):
+			return nil, errBusy
 		}
+		buffer := idBuffers.Get().(*[maxCount]guid.ID)
+		defer idBuffers.Put(buffer)
+		ids = buffer[:]
 	}
-	s := pool.Get().(*scratch)
-	s.ids = slices.Grow(s.ids[:0], count)[:count]
-	rest := s.ids
+	rest := ids[:count]
 	if first != 0 {
-		s.ids[0], rest = first, rest[1:]
+		ids[0], rest = first, rest[1:]
 	}
 	if err := a.g.Fill(ctx, rest); err != nil {
-		pool.Put(s)
 		return nil, err
 	}
-	text := append(slices.Grow(s.text[:0], 22*count+16), `{"ids":[`...)
-	for _, id := range s.ids {
-		text = append(strconv.AppendInt(append(text, '"'), int64(id), 10), `",`...)
+	for ids = ids[:count]; len(ids) > 0; {
+		run := idRun{first: ids[0], step: ids[min(1, len(ids)-1)] - ids[0], count: 1}
+		for run.count < len(ids) && ids[run.count]-ids[run.count-1] == run.step {
+			run.count++
+		}
+		runs, ids = append(runs, run), ids[run.count:]
 	}
-	text = append(text[:len(text)-1], "]}\n"...)
-	s.text = text
-	return s, nil
+	return runs, nil
+}
+
+func writeIDs(w io.Writer, runs []idRun) {
+	buffer := textBuffers.Get().(*[24 << 10]byte)
+	defer textBuffers.Put(buffer)
+	text := append(buffer[:0], `{"ids":[`...)
+	for _, run := range runs {
+		for i := range guid.ID(run.count) {
+			if len(text) > len(buffer)-32 {
+				if _, err := w.Write(text); err != nil {
+					return
+				}
+				text = text[:0]
+			}
+			text = append(strconv.AppendInt(append(text, '"'), int64(run.first+i*run.step), 10), `",`...)
+		}
+	}
+	_, _ = w.Write(append(text[:len(text)-1], "]}\n"...))
 }

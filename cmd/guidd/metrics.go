@@ -65,13 +65,15 @@ func newMetrics(g *guid.GUID, ready func() error) *metrics {
 			add.NewGaugeFunc(prometheus.GaugeOpts{Name: s.name, Help: s.help}, value)
 		}
 	}
-	return &metrics{
+	m := &metrics{
 		page:     promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),
 		requests: add.NewCounterVec(prometheus.CounterOpts{Name: "http_requests_total", Help: "Requests answered."}, []string{"route", "code"}),
 		times: add.NewHistogramVec(prometheus.HistogramOpts{
 			Name: "http_request_duration_seconds", Help: "Time to answer a request.", Buckets: prometheus.ExponentialBuckets(10e-6, 4, 11),
 		}, []string{"route"}),
 	}
+	m.requests.WithLabelValues("issue", "503") // at 0, or an alert on its rate would miss the first burst
+	return m
 }
 
 // observe takes no label from the client, so their number is bounded.

@@ -40,11 +40,14 @@ func serve(c console, args []string) error {
 	if token = strings.TrimSpace(token); guarded && token == "" {
 		return cli.Usagef("GUIDD_TOKEN is set, but empty")
 	}
+	address, err := net.ResolveTCPAddr("tcp", *listen)
+	if err != nil {
+		return cli.Usagef("-listen: %w", err)
+	}
 	if workers == nil {
-		if where.url != nil {
-			if scheme, _ := where.split(); scheme == "file" {
-				return cli.Usagef("a file store knows only this host, so give -workers a range that no other host uses")
-			}
+		// Replicas that each have a store of their own would now and then draw the same worker.
+		if scheme, _ := where.split(); scheme == "file" || (where.url == nil || scheme == "sqlite") && !address.IP.IsLoopback() {
+			return cli.Usagef("this store knows only this host, so give -workers a range that no other host uses, or give all hosts one -store")
 		}
 		workers = &[2]int64{0, 1<<layout.WorkerBits - 1}
 	}
@@ -55,15 +58,13 @@ func serve(c console, args []string) error {
 	if err != nil {
 		return err
 	}
-	if _, _, err := net.SplitHostPort(*listen); err != nil {
-		return cli.Usagef("-listen: %w", err)
-	}
-	listener, err := net.Listen("tcp", *listen) // first, so that a bad address claims no worker
+	listener, err := net.ListenTCP("tcp", address) // first, so that a bad address claims no worker
 	if err != nil {
 		return err
 	}
 	defer func() { _ = listener.Close() }()
 
+	signal.Ignore(syscall.SIGPIPE) // a log that has closed must not keep the worker from being released
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process
@@ -74,9 +75,6 @@ func serve(c console, args []string) error {
 		return nil
 	} else if err != nil {
 		return err
-	}
-	if where.url == nil {
-		log.Info("the store is a local directory; to serve from several hosts, give them all one -store")
 	}
 	return errors.Join(serveUntil(ctx, listener, newAPI(g, token), log), g.Close())
 }
@@ -112,5 +110,8 @@ func serveUntil(ctx context.Context, listener net.Listener, a *api, log *slog.Lo
 	a.draining.Store(true)
 	log.Info("stopping")
 	time.Sleep(drainTime)
-	return server.Shutdown(context.Background()) // the time-outs bound it
+	_ = listener.Close()
+	time.Sleep(drainTime / 4)                 // Shutdown would drop a request that it had not yet read
+	_ = server.Shutdown(context.Background()) // the time-outs bound it, and it can fail only to close the listener
+	return nil
 }

@@ -49,7 +49,7 @@ var userinfo = url.UserPassword("ids", password).String()
 func TestEachKindOfStoreServesListsAndResets(t *testing.T) {
 	for kind, address := range map[string]func(*testing.T) string{
 		"file":   func(t *testing.T) string { return "file:" + t.TempDir() },
-		"sqlite": func(t *testing.T) string { return "sqlite:" + filepath.Join(t.TempDir(), "a ?#%.db") },
+		"sqlite": func(t *testing.T) string { return "sqlite:" + filepath.Join(t.TempDir(), "a #%.db") },
 		"postgres, through PgBouncer": func(t *testing.T) string {
 			s := sqltest.Postgres(t)
 			s.Exec("CREATE USER ids SUPERUSER PASSWORD '" + password + "'")
@@ -132,6 +132,15 @@ func TestSIGTERMTurnsUnreadyAndFinishesRequests(t *testing.T) {
 	assert.Zero(t, p.ProcessState.ExitCode())
 }
 
+func TestClosedLogDoesNotKeepTheWorker(t *testing.T) {
+	t.Parallel()
+	store := "file:" + t.TempDir()
+	p := start(t, "-store", store, "-workers", "3")
+	require.NoError(t, p.stderr.Close())
+	p.terminate(t)
+	assert.Equal(t, guid.WorkerFree, workersOf(t, "-store", store)[0].State)
+}
+
 func TestSlowAndOversizedRequestsAreCutOff(t *testing.T) {
 	t.Parallel()
 	p := start(t)
@@ -199,6 +208,9 @@ func TestBadCommandLineNamesItsCauseAndChangesNothing(t *testing.T) {
 		"serve -workers 5-": "2 .*not a range", "serve -workers 9-3": "2 .*9..3", "serve -workers 0-32 -layout jssafe": "2 .*outside 0..31",
 		"serve -layout x": "2 .*not one of", "serve -listen 7410": "2 .*missing port", "serve -name=": "2 .*-name is empty",
 		"serve -store file:x": "2 .*give -workers", "serve -store=": "2 .*must begin with", "serve -store /tmp": "2 .*must begin with",
+		"serve -listen :0": "2 .*give -workers", "serve -store sqlite:x -listen :0": "2 .*give -workers",
+		"serve -store sqlite:x?a=b": "2 .*plain path", "workers -store file:~/x": "2 .*plain path", "workers -store file://x/y": "2 .*plain path",
+		"serve ids:hunter2@tcp(db)/app": `2 .*"ids:\*\*\*tcp`, "serve -layout x://ids:" + strings.Repeat("p", 200) + "@db": `2 .*x://\*\*\*"`,
 		"serve -store sqlite:": "2 .*name of a file", "serve -listen " + busy.Addr().String(): "1 .*in use",
 		"workers -store sqlite:x": "1 .*no such file", "workers -store file:x": "1 .*no such file",
 		"reset": "2 .*needs a worker", "reset x": "2 .*not a worker", "reset 1 2": `2 .*argument "2"`, "-h": "0 Usage:", "reset -h": "0 Usage:",
@@ -233,6 +245,9 @@ func TestFailureNamesItsCauseAndNoPassword(t *testing.T) {
 	for scheme, server := range servers {
 		sound := scheme + "://" + userinfo + "@" + server
 		refused("(?i)authentication failed|access denied|WRONGPASS", "workers", "-store", sound)
+		if scheme != "redis" {
+			refused("(?i)authentication failed|access denied", "workers", "-store", scheme+"://"+server+"?user=ids&password=hunter2")
+		}
 		refused("unexpected argument", "serve", sound)
 		refused("invalid value", "serve", "-layout", sound)
 		refused("-store: ", "workers", "-store", sound+"?sslmode=x&timeout=x&password=hunter2")
@@ -245,5 +260,12 @@ func TestFailureNamesItsCauseAndNoPassword(t *testing.T) {
 	redis.Kill()
 	for scheme, server := range servers {
 		refused("connection refused", "serve", "-listen", "127.0.0.1:0", "-store", scheme+"://"+userinfo+"@"+server)
+	}
+}
+
+func TestURLNeedsAHost(t *testing.T) {
+	for _, address := range []string{"redis://", "mysql://u:p@/db", "postgres:///db", "postgres://:5432/db"} {
+		_, err := (&location{&address, "x"}).open(0, 0, true) // which does no I/O
+		require.ErrorContains(t, err, "with a host", address)
 	}
 }

@@ -46,10 +46,15 @@ func locationFlags(flags *flag.FlagSet) *location {
 
 // split returns the URL's scheme, and the URL or, where it names a file, the path.
 func (l *location) split() (scheme, rest string) {
-	address := strings.TrimSpace(*l.url)
-	scheme, rest, _ = strings.Cut(address, ":")
+	if l.url == nil {
+		return "", ""
+	}
+	scheme, rest, _ = strings.Cut(strings.TrimSpace(*l.url), ":")
 	if scheme = strings.ToLower(scheme); scheme == "file" || scheme == "sqlite" {
-		return scheme, strings.TrimPrefix(rest, "//")
+		if strings.HasPrefix(rest, "///") {
+			rest = rest[2:]
+		}
+		return scheme, rest
 	}
 	return scheme, scheme + ":" + rest
 }
@@ -68,8 +73,12 @@ func (l *location) open(first, last int64, create bool) (guid.ManagedStore, erro
 		return filestore.New(filepath.Join(lasting, "snowguid", "guidd-"+url.QueryEscape(l.name)), first, last)
 	}
 	scheme, rest := l.split()
-	if (scheme == "file" || scheme == "sqlite") && !create {
-		if _, err := os.Stat(rest); err != nil {
+	if scheme == "file" || scheme == "sqlite" {
+		// Taken for a path, each of these would silently name another store than the one meant.
+		if strings.Contains(rest, "?") || strings.HasPrefix(rest, "~") || strings.HasPrefix(rest, "//") {
+			return nil, cli.Usagef("-store: %s: takes a plain path, with no ~, //host or ?options", scheme)
+		}
+		if _, err := os.Stat(rest); err != nil && !create {
 			return nil, err
 		}
 	}
@@ -110,6 +119,15 @@ var databases = map[string]struct {
 	"mysql": {sqlstore.MySQL, openMySQL}, "sqlite": {sqlstore.SQLite, openSQLite},
 }
 
+// takeLogin returns the user and password of u or its query, and removes them from the query.
+func takeLogin(u *url.URL, query url.Values) (user, password string) {
+	password, _ = u.User.Password()
+	user, password = cmp.Or(query.Get("user"), u.User.Username()), cmp.Or(query.Get("password"), password)
+	query.Del("user")
+	query.Del("password")
+	return user, password
+}
+
 func openPostgres(address string) (*sql.DB, error) {
 	u, err := cli.ParseURL(address)
 	if err != nil {
@@ -117,23 +135,15 @@ func openPostgres(address string) (*sql.DB, error) {
 	}
 	// The driver quotes the URL in its errors, so it is given one without the password.
 	query := u.Query()
-	password, given := u.User.Password()
-	if query.Has("password") {
-		password, given = query.Get("password"), true
-	}
-	query.Del("password")
+	user, password := takeLogin(u, query)
 	query.Set("connect_timeout", cmp.Or(query.Get("connect_timeout"), fmt.Sprint(connectTimeout.Seconds())))
 	query.Set("default_query_exec_mode", cmp.Or(query.Get("default_query_exec_mode"), "exec")) // which PgBouncer allows
-	if u.RawQuery = strings.ReplaceAll(query.Encode(), "+", "%20"); u.User != nil {
-		u.User = url.User(u.User.Username())
-	}
+	u.User, u.RawQuery = url.User(user), strings.ReplaceAll(query.Encode(), "+", "%20")
 	config, err := pgx.ParseConfig(u.String())
 	if err != nil {
 		return nil, err
 	}
-	if given {
-		config.Password = password
-	}
+	config.Password = cmp.Or(password, config.Password)
 	return stdlib.OpenDB(*config), nil
 }
 
@@ -142,13 +152,14 @@ func openMySQL(address string) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	config, err := mysql.ParseDSN("tcp(" + u.Host + ")/?" + u.Query().Encode())
+	query := u.Query()
+	user, password := takeLogin(u, query)
+	config, err := mysql.ParseDSN("tcp(" + u.Host + ")/?" + query.Encode())
 	if err != nil {
 		return nil, err
 	}
-	config.User, config.DBName = u.User.Username(), strings.TrimPrefix(u.Path, "/")
-	config.Passwd, _ = u.User.Password()
-	config.Timeout, config.Logger = cmp.Or(config.Timeout, connectTimeout), new(mysql.NopLogger)
+	config.User, config.Passwd, config.DBName, config.Logger = user, password, strings.TrimPrefix(u.Path, "/"), new(mysql.NopLogger)
+	config.Timeout, config.ReadTimeout = cmp.Or(config.Timeout, connectTimeout), cmp.Or(config.ReadTimeout, 2*connectTimeout)
 	connector, err := mysql.NewConnector(config)
 	if err != nil {
 		return nil, err
@@ -160,7 +171,7 @@ func openSQLite(path string) (*sql.DB, error) {
 	if path == "" {
 		return nil, errors.New("sqlite: needs the name of a file")
 	}
-	// As an absolute path in a URL, no name is special: not :memory:, nor one with a question mark.
+	// As an absolute path in a URL, no name is special, not even :memory:.
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err

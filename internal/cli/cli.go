@@ -45,28 +45,28 @@ func (p Program) Parse(flags *flag.FlagSet, args []string) (rest []string, err e
 }
 
 // ErrURL means that a server's URL is malformed.
-var ErrURL = errors.New("needs a URL with a scheme, then user, password, host, port and database as usual; percent-encode the password")
+var ErrURL = errors.New("needs a URL with a host, and only options that its driver knows; percent-encode the password")
 
-// ParseURL parses a server's URL. Its error quotes nothing: in a URL that is
-// malformed, any part may be the password.
+// ParseURL parses a server's URL. Its error quotes nothing: in a URL that is malformed, any part may
+// be the password. It needs a host, because a driver's default would be another server on each host.
 func ParseURL(address string) (*url.URL, error) {
 	u, err := url.Parse(address)
-	if err == nil && u.Opaque == "" && !strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
-		if _, err := url.ParseQuery(u.RawQuery); err == nil {
-			return u, nil
-		}
+	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") || strings.Contains(u.User.Username(), ":") {
+		return nil, ErrURL
 	}
-	return nil, ErrURL
+	if query, err := url.ParseQuery(u.RawQuery); err != nil || u.Hostname() == "" && query.Get("host") == "" && u.Scheme != "unix" {
+		return nil, ErrURL
+	}
+	return u, nil
 }
 
-// credentials matches a URL up to its host, or to the end of a quotation that was cut short, and
-// a password in a query.
-var credentials = regexp.MustCompile(`(://)(?:.*@|.*\.\.\.)|(?i)(password=)[^&"]*`)
+// credentials matches, in a quotation, a password before its @ or in a query, and a URL that was cut short.
+var credentials = regexp.MustCompile(`(://).*(?:@|\.\.\.)|("[^\s":]*:)[^/\s].*@|(?i)(password=)[^&"]*`)
 
 // Note writes a line to standard error. Messages may quote an argument, which may be a URL with
 // a password in it.
 func (p Program) Note(message string) {
-	_, _ = fmt.Fprintf(p.Err, "%s: %s\n", p.Name, credentials.ReplaceAllString(message, "$1$2***"))
+	_, _ = fmt.Fprintf(p.Err, "%s: %s\n", p.Name, credentials.ReplaceAllString(message, "$1$2$3***"))
 }
 
 // Exit reports a command's error, and returns its exit status: 0, 1, or 2 for bad usage.
