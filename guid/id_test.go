@@ -83,7 +83,7 @@ var (
 		"hex":     {guid.ID.Hex, guid.ParseHex, true, []string{"ff", "8000000000000000", "000000000000000g", "-000000000000001", "00000000000000000"}},
 		"base32":  {guid.ID.Base32, guid.ParseBase32, true, []string{"Z", "8000000000000", "G000000000001", "000000000000U", "000000000000\xff"}},
 		"text":    viaBytes(guid.ID.MarshalText, (*guid.ID).UnmarshalText, false, badDecimals...),
-		"base58":  {guid.ID.Base58, guid.ParseBase58, false, []string{"0", "l", "O2", "2I", "npL6MjP8Qfd", "ZZZZZZZZZZZ", "211111111111", "2 "}},
+		"base58":  {guid.ID.Base58, guid.ParseBase58, false, []string{"0", "l", "O2", "2I", "npL6MjP8Qfd", "1npL6MjP8Qfd", "2222222222l", "2l222222222", "ZZZZZZZZZZZ", "211111111111", "2 "}},
 		"bytes":   {bytesOf, func(s string) (guid.ID, error) { return guid.FromBytes([]byte(s)) }, true, []string{"1234567", "123456789", "\x801234567"}},
 		"binary":  viaBytes(guid.ID.MarshalBinary, (*guid.ID).UnmarshalBinary, false, append(badDecimals, "\x801234567")...),
 		"json": viaBytes(marshalJSON, (*guid.ID).UnmarshalJSON, false,

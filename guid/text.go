@@ -18,7 +18,7 @@ const (
 	decimalLen   = 19 // at most
 	binaryLen    = 8
 	tooLarge     = "does not fit 63 bits"
-	notADigit    = 0xff
+	notADigit    = -1
 )
 
 var (
@@ -28,13 +28,13 @@ var (
 )
 
 // digitValues maps each byte to its place in one of the alphabets, or to notADigit.
-func digitValues(alphabets ...string) (values [256]byte) {
+func digitValues(alphabets ...string) (values [256]int8) {
 	for i := range values {
 		values[i] = notADigit
 	}
 	for _, digits := range alphabets {
 		for i := range len(digits) {
-			values[digits[i]] = byte(i)
+			values[digits[i]] = int8(i)
 		}
 	}
 	return values
@@ -97,6 +97,12 @@ func invalidDecimal(s string) error {
 	return invalidDigits(s, s != "" && strings.Trim(s, "0123456789") == "", "is not a decimal integer")
 }
 
+// fourDigits reads the first four digits of s. It is negative if one is none.
+func fourDigits(s string, values *[256]int8, base ID) ID {
+	a, b, c, d := ID(values[s[0]]), ID(values[s[1]]), ID(values[s[2]]), ID(values[s[3]])
+	return (((a*base+b)*base+c)*base + d) | (a|b|c|d)>>8
+}
+
 // ParseBase58 reads the form that [ID.Base58] writes, in which case matters. Other input is [ErrInvalidID].
 func ParseBase58(s string) (ID, error) {
 	var n uint64
@@ -104,16 +110,16 @@ func ParseBase58(s string) (ID, error) {
 	// All but the last of the most digits that there can be, which cannot overflow.
 	head := max(min(len(s), base58Len)-1, 0)
 	for i := 0; i+1 < head; i += 2 {
-		high, low := base58Values[s[i]], base58Values[s[i+1]]
+		high, low := byte(base58Values[s[i]]), byte(base58Values[s[i+1]])
 		n, union = n*(58*58)+(uint64(high)*58+uint64(low)), union|high|low
 	}
 	fits := true
 	for i := head &^ 1; i < len(s); i++ {
-		value := base58Values[s[i]]
+		value := byte(base58Values[s[i]])
 		fits = fits && n <= math.MaxInt64/58
 		n, union = n*58+uint64(value), union|value
 	}
-	if wellFormed := s != "" && union != notADigit; !wellFormed || !fits || n > math.MaxInt64 {
+	if wellFormed := s != "" && int8(union) != notADigit; !wellFormed || !fits || n > math.MaxInt64 {
 		return 0, invalidDigits(s, wellFormed, "is not base58")
 	}
 	return ID(n), nil
@@ -122,34 +128,30 @@ func ParseBase58(s string) (ID, error) {
 // ParseBase32 reads the form that [ID.Base32] writes, in either case. As Crockford asks, it takes
 // I and L for 1, and O for 0. Other input is [ErrInvalidID].
 func ParseBase32(s string) (ID, error) {
-	n, ok := readDigits(s, base32Len, &base32Values, 5)
-	if !ok || base32Values[s[0]] > 7 {
-		return 0, invalidDigits(s, ok, "is not 13 Crockford base32 characters")
+	const problem = "is not 13 Crockford base32 characters"
+	if len(s) != base32Len {
+		return 0, invalidText(s, problem)
 	}
-	return n, nil
+	v := &base32Values
+	a, b, c, d := ID(v[s[0]]), fourDigits(s[1:], v, 32), fourDigits(s[5:], v, 32), fourDigits(s[9:], v, 32)
+	if ok := a|b|c|d >= 0; !ok || a > 7 {
+		return 0, invalidDigits(s, ok, problem)
+	}
+	return a<<60 | b<<40 | c<<20 | d, nil
 }
 
 // ParseHex reads the form that [ID.Hex] writes, in either case. Other input is [ErrInvalidID].
 func ParseHex(s string) (ID, error) {
-	n, ok := readDigits(s, hexLen, &hexValues, 4)
-	if !ok || s[0] > '7' {
-		return 0, invalidDigits(s, ok, "is not 16 hexadecimal digits")
+	const problem = "is not 16 hexadecimal digits"
+	if len(s) != hexLen {
+		return 0, invalidText(s, problem)
 	}
-	return n, nil
-}
-
-// readDigits leaves overflow to its callers: in both forms the first digit has room for 3 bits.
-func readDigits(s string, length int, values *[256]byte, width uint) (id ID, ok bool) {
-	if len(s) != length {
-		return 0, false
+	v := &hexValues
+	a, b, c, d := fourDigits(s, v, 16), fourDigits(s[4:], v, 16), fourDigits(s[8:], v, 16), fourDigits(s[12:], v, 16)
+	if ok := a|b|c|d >= 0; !ok || a > 0x7fff {
+		return 0, invalidDigits(s, ok, problem)
 	}
-	var union byte
-	for i := range length {
-		value := values[s[i]]
-		union |= value
-		id = id<<width | ID(value)
-	}
-	return id, union != notADigit
+	return a<<48 | b<<32 | c<<16 | d, nil
 }
 
 func invalidDigits(s string, wellFormed bool, problem string) error {

@@ -110,10 +110,10 @@ var mantissa = regexp.MustCompile(`\d([.,]\d+[eE]\+?|[eE]\+)$`)
 
 // rounded returns the number whose exponent is run, if that is an ID as a spreadsheet leaves it.
 func rounded(before, run, after []byte) string {
-	if len(run) != 2 || string(run) < "14" || string(run) > "18" || len(before) == 0 || goesOn(after) {
+	if len(run) != 2 || run[0] != '1' || run[1] < '4' || run[1] > '8' || len(before) == 0 {
 		return ""
 	}
-	if last := before[len(before)-1]; last != '+' && last != 'e' && last != 'E' { // spares most numbers the pattern
+	if last := before[len(before)-1]; last != '+' && last != 'e' && last != 'E' || goesOn(after) { // spares most numbers the pattern
 		return ""
 	}
 	at := mantissa.FindIndex(before)

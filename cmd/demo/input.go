@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"bytes"
 	"errors"
 	"io"
 	"strings"
@@ -66,6 +67,9 @@ type newlines struct {
 
 func (n *newlines) Read(p []byte) (int, error) {
 	count, err := n.r.Read(p)
+	if count > 0 && n.previous != '\r' && bytes.IndexByte(p[:count], '\r') < 0 { // the usual case, at a fraction of the cost
+		return count, err
+	}
 	out, previous := p[:0], n.previous
 	for _, c := range p[:count] {
 		if c == '\r' {

@@ -21,15 +21,19 @@ import (
 	"github.com/snowguid/snowguid/internal/testserver"
 )
 
-// serveConstant is the fastest that a net/http server can answer.
-func serveConstant() {
+// serveConstant is the fastest that a net/http server can answer, with or without guidd's time-outs.
+func serveConstant(timeouts bool) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		panic(err)
 	}
 	fmt.Fprintf(os.Stderr, "serving address=%s\n", listener.Addr())
 	answer := []byte(`{"ids":["1138126255816704000"]}` + "\n")
-	panic(http.Serve(listener, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(answer) })))
+	server := &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(answer) })}
+	if timeouts {
+		server = newServer(server.Handler)
+	}
+	panic(server.Serve(listener))
 }
 
 func figure(b *testing.B, text []byte, pattern string) float64 {
@@ -65,10 +69,11 @@ func medians(b *testing.B, round func() map[string]float64) {
 }
 
 func BenchmarkSingleIDs(b *testing.B) {
-	ours, constant := start(b), start(b, childEnv+"=constant")
+	ours, bare, timed := start(b), start(b, childEnv+"=bare"), start(b, childEnv+"=timed")
+	rate := func(p *process) float64 { return wrk(b, p.url+"/v1/ids", 64, 2) }
 	medians(b, func() map[string]float64 {
-		rate, best := wrk(b, ours.url+"/v1/ids", 64, 2), wrk(b, constant.url+"/v1/ids", 64, 2)
-		return map[string]float64{"requests/s": rate, "constant-requests/s": best, "%constant": 100 * rate / best}
+		before, got, after := rate(bare), rate(ours), rate(timed)
+		return map[string]float64{"requests/s": got, "%constant": 100 * got / before, "%constant-with-timeouts": 100 * got / after}
 	})
 }
 

@@ -23,11 +23,11 @@ const childEnv = "SNOWGUID_RUN"
 
 // TestMain lets tests run guidd, or a server to compare it with, as a process.
 func TestMain(m *testing.M) {
-	switch os.Getenv(childEnv) {
+	switch role := os.Getenv(childEnv); role {
 	case "guidd":
 		main()
-	case "constant":
-		serveConstant()
+	case "bare", "timed":
+		serveConstant(role == "timed")
 	}
 	_, _ = os.Unsetenv("GUIDD_STORE"), os.Unsetenv("GUIDD_TOKEN")
 	m.Run()

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -92,13 +93,19 @@ func parseRange(text string) (*[2]int64, error) {
 	return &[2]int64{first, last}, nil
 }
 
+func newServer(h http.Handler) *http.Server {
+	return &http.Server{
+		Handler: h, DisableGeneralOptionsHandler: true,
+		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 8 << 10,
+	}
+}
+
 // serveUntil serves until ctx ends, then turns unready and finishes the requests.
 func serveUntil(ctx context.Context, listener net.Listener, a *api, log *slog.Logger) error {
-	server := &http.Server{
-		Handler: a, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 8 << 10,
-		DisableGeneralOptionsHandler: true,
-	}
+	// The heap is so small that the collector would run all the time. Untouched, this takes no memory.
+	defer runtime.KeepAlive(make([]byte, 12<<20))
+	server := newServer(a)
+	server.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	log.Info("serving", "address", listener.Addr())
