@@ -12,7 +12,8 @@ const (
 	base32Digits = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 	base32Len    = 13
 	base58Digits = "123456789abcdefghijkmnopqrstuvwxyzABCDEFGHJKLMNPQRSTUVWXYZ"
-	base58Len    = 11 // at most
+	base58Len    = 11                      // at most
+	base58Top    = 430_804_206_899_405_824 // 58 to the 10th: the unit of the first of those
 	hexDigits    = "0123456789abcdef"
 	hexLen       = 16
 	decimalLen   = 19 // at most
@@ -103,26 +104,40 @@ func fourDigits(s string, values *[256]int8, base ID) ID {
 	return (((a*base+b)*base+c)*base + d) | (a|b|c|d)>>8
 }
 
+// base58Places has each byte's worth in each of the last ten places. A byte that is no digit is worth
+// more than all ten can be together.
+var base58Places = func() (places [base58Len - 1][256]uint64) {
+	for i, unit := len(places)-1, uint64(1); i >= 0; i, unit = i-1, unit*58 {
+		for c, digit := range base58Values {
+			places[i][c] = uint64(digit) * unit
+			if digit == notADigit {
+				places[i][c] = base58Top
+			}
+		}
+	}
+	return places
+}()
+
 // ParseBase58 reads the form that [ID.Base58] writes, in which case matters. Other input is [ErrInvalidID].
 func ParseBase58(s string) (ID, error) {
-	var n uint64
-	var union byte
-	// All but the last of the most digits that there can be, which cannot overflow.
-	head := max(min(len(s), base58Len)-1, 0)
-	for i := 0; i+1 < head; i += 2 {
-		high, low := byte(base58Values[s[i]]), byte(base58Values[s[i+1]])
-		n, union = n*(58*58)+(uint64(high)*58+uint64(low)), union|high|low
+	if p := &base58Places; len(s) == base58Len { // as all are after a layout's first few years
+		top, rest := uint64(base58Values[s[0]]), p[0][s[1]]+p[1][s[2]]+p[2][s[3]]+p[3][s[4]]+p[4][s[5]]+
+			p[5][s[6]]+p[6][s[7]]+p[7][s[8]]+p[8][s[9]]+p[9][s[10]]
+		if id := ID(top*base58Top + rest); top <= math.MaxInt64/base58Top && rest < base58Top && id >= 0 {
+			return id, nil
+		}
 	}
-	fits := true
-	for i := head &^ 1; i < len(s); i++ {
-		value := byte(base58Values[s[i]])
-		fits = fits && n <= math.MaxInt64/58
-		n, union = n*58+uint64(value), union|value
+	var id ID
+	ok, fits := s != "", true
+	for i := range len(s) {
+		digit := ID(base58Values[s[i]])
+		ok, fits = ok && digit >= 0, fits && id <= math.MaxInt64/58 && id*58+digit >= 0
+		id = id*58 + digit
 	}
-	if wellFormed := s != "" && int8(union) != notADigit; !wellFormed || !fits || n > math.MaxInt64 {
-		return 0, invalidDigits(s, wellFormed, "is not base58")
+	if !ok || !fits {
+		return 0, invalidDigits(s, ok, "is not base58")
 	}
-	return ID(n), nil
+	return id, nil
 }
 
 // ParseBase32 reads the form that [ID.Base32] writes, in either case. As Crockford asks, it takes
