@@ -123,6 +123,7 @@ func TestSIGTERMTurnsUnreadyAndFinishesRequests(t *testing.T) {
 		other, err := net.Dial("tcp", conn.RemoteAddr().String())
 		return err != nil || other.Close() != nil
 	}, time.Minute, 10*time.Millisecond, "the port closes")
+	time.Sleep(drainTime)
 	_, err = io.WriteString(conn, "0\r\n\r\n")
 	require.NoError(t, err)
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
