@@ -16,29 +16,32 @@ import (
 // The fields that a quiet call uses come first, because it finds them all out of the cache.
 type sequencer struct {
 	open atomic.Pointer[openTick] // written under mu; nil whenever the queue is not empty
-	mu   sync.Mutex
 
-	// Constants.
-	timeSource
-	layout   Layout
+	mu     sync.Mutex
+	worker int64    // -1 until one is assigned
+	last   position // never moves back; while a tick is open, that has the current count
+	issued uint64   // lacks the IDs of the open tick
+
+	// These never change.
 	epoch    int64 // in Unix nanoseconds, which may wrap
-	step     ID    // between successive IDs of a tick
 	quietIDs int64 // a tick is opened once it has issued more than this
-	prompt   chan struct{}
+	layout   Layout
+	system   bool // the clock is the system's
 
-	// Under mu.
-	worker      int64    // -1 until one is assigned
-	last        position // never moves back; while a tick is open, that has the current count
-	issued      uint64   // lacks the IDs of the open tick
-	reservation reservation
+	// mu guards these too.
 	queue       queue
+	reservation reservation
 	watch       clockWatch
 	rate        cycleRate
 	handles     int // open ones
 	tolerance
-
 	waits, renewalFailures, workerChanges uint64
-	failures                              atomic.Uint64
+
+	// These need no lock.
+	timeSource
+	step     ID // between successive IDs of a tick
+	prompt   chan struct{}
+	failures atomic.Uint64
 }
 
 // A reservation is how far a store lets a sequencer go.
@@ -51,7 +54,7 @@ type reservation struct {
 }
 
 func newSequencer(set *settings) *sequencer {
-	s := &sequencer{timeSource: set.timeSource, layout: set.layout, prompt: make(chan struct{}, 1)}
+	s := &sequencer{timeSource: set.timeSource, system: set.clock == systemClock, layout: set.layout, prompt: make(chan struct{}, 1)}
 	l := &s.layout
 	l.Epoch = l.start(0)
 	_, shift := l.shifts()
@@ -86,7 +89,13 @@ func (s *sequencer) take(want int64, prev ID) run {
 // takeQuiet is a shortcut to the answer that arrive would give for a tick's first few IDs, when the
 // clock has simply moved on. Such calls run on cold caches, so it touches as little as it can.
 func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
-	elapsed := time.Duration(s.clock.Now().UnixNano() - s.epoch)
+	var now time.Time
+	if s.system {
+		now = time.Now() // the same, with less code to fetch
+	} else {
+		now = s.clock.Now()
+	}
+	elapsed := time.Duration(now.UnixNano() - s.epoch)
 	at := position{tick: int64(elapsed / s.layout.Tick)}
 	if at.tick < s.layout.tickOf(prev) {
 		return run{} // without the lock, which clients could otherwise keep busy
