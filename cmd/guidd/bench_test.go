@@ -91,9 +91,9 @@ func BenchmarkBatches(b *testing.B) {
 	})
 }
 
-// BenchmarkMemory reports the peak resident memory with 1,000 connections, after 3 s and after 30 s.
+// BenchmarkMemory reports the peak resident memory with 1,000 connections, after 10 s and after 100 s.
 func BenchmarkMemory(b *testing.B) {
-	for _, count := range []int{1, 1000, maxCount} {
+	for _, count := range []int{1, maxCount} {
 		b.Run(fmt.Sprint("count=", count), func(b *testing.B) {
 			medians(b, func() map[string]float64 {
 				p := start(b)
@@ -104,7 +104,7 @@ func BenchmarkMemory(b *testing.B) {
 					require.NoError(b, err)
 					return figure(b, status, `VmHWM:\s+(\d+)`) / 1024
 				}
-				return map[string]float64{"MB-after-3s": peak(3), "MB-after-30s": peak(27)}
+				return map[string]float64{"MB-after-10s": peak(10), "MB-after-100s": peak(90)}
 			})
 		})
 	}

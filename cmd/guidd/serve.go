@@ -9,7 +9,6 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -102,8 +101,6 @@ func newServer(h http.Handler) *http.Server {
 
 // serveUntil serves until ctx ends, then turns unready and finishes the requests.
 func serveUntil(ctx context.Context, listener net.Listener, a *api, log *slog.Logger) error {
-	// The heap is so small that the collector would run all the time. Untouched, this takes no memory.
-	defer runtime.KeepAlive(make([]byte, 12<<20))
 	server := newServer(a)
 	server.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	failed := make(chan error, 1)
