@@ -158,7 +158,7 @@ func (a *api) fill(ctx context.Context, first guid.ID, count int, runs []idRun) 
 func writeIDs(w io.Writer, runs []idRun) {
 	buffer := textBuffers.Get().(*[24 << 10]byte)
 	defer textBuffers.Put(buffer)
-	text := append(buffer[:0], `{"ids":[`...)
+	text := buffer[:copy(buffer[:], `{"ids":[`)]
 	for _, run := range runs {
 		for i := range guid.ID(run.count) {
 			if len(text) > len(buffer)-32 {
