@@ -22,8 +22,8 @@ func TestSameIDsWhateverRanBeforeAndNoWait(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			began, g, ids := time.Now(), guidtest.New(t), make([]guid.ID, 100*4096+1)
 			require.NoError(t, g.Fill(t.Context(), ids))
-			assert.EqualValues(t, 1138126255816704000, ids[0])
-			assert.EqualValues(t, 1138126255816704000+100<<22, ids[100*4096])
+			assert.Equal(t, guid.ID(1138126255816704000), ids[0])
+			assert.Equal(t, guid.ID(1138126255816704000+100<<22), ids[100*4096])
 
 			last, err := g.NextAfter(t.Context(), ids[100*4096])
 			require.NoError(t, err)

@@ -72,7 +72,7 @@ func TestResetFreesAWorker(t *testing.T) {
 		_, floor, _ := mustClaim(t, newStore(t, server.Client, only(worker))).Info()
 		return floor
 	}
-	assert.EqualValues(t, 1767225800456, floor(1, false).UnixMilli())
+	assert.Equal(t, int64(1767225800456), floor(1, false).UnixMilli())
 	far := floor(4, true)
 	assert.WithinRange(t, far, began, time.Now())
 	damaged := floor(3, true)
