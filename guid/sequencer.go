@@ -274,7 +274,7 @@ func (s *sequencer) join(worker int64, t tolerance) error {
 // restartFloor returns the highest tick that an earlier process on this clock can have used, or -1.
 func (s *sequencer) restartFloor(maxDrift time.Duration) int64 {
 	l := &s.layout
-	if s.clock != systemClock || !s.origin.Before(l.Expires()) {
+	if !s.system || !s.origin.Before(l.Expires()) {
 		return -1
 	}
 	return l.tickAt(l.elapsed(s.origin.Add(maxDrift)))

@@ -6,8 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"log/slog"
-	"os"
-	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -69,11 +67,11 @@ func (s *source) use(ctx context.Context, log *slog.Logger, f func(*guid.GUID) e
 		defer func() { _ = client.Close() }()
 		store, err = redisstore.New(client, "demo:"+cli.LayoutName(l), redisstore.WithWorkers(first, last))
 	case s.worker == nil:
-		var lasting string // not the cache, which people delete
-		if lasting, err = os.UserConfigDir(); err != nil {
+		var dir string
+		if dir, err = cli.StoreDir(cli.LayoutName(l)); err != nil {
 			return fmt.Errorf("%w; give -state DIR or -worker N", err)
 		}
-		store, err = filestore.New(filepath.Join(lasting, "snowguid", cli.LayoutName(l)), first, last)
+		store, err = filestore.New(dir, first, last)
 	}
 	if err != nil {
 		return cli.UsageError{Err: err}

@@ -66,11 +66,11 @@ func (l *location) open(first, last int64, create bool) (guid.ManagedStore, erro
 		return nil, cli.Usagef("-name is empty")
 	}
 	if l.url == nil {
-		lasting, err := os.UserConfigDir()
+		dir, err := cli.StoreDir("guidd-" + url.QueryEscape(l.name))
 		if err != nil {
 			return nil, fmt.Errorf("%w; give -store", err)
 		}
-		return filestore.New(filepath.Join(lasting, "snowguid", "guidd-"+url.QueryEscape(l.name)), first, last)
+		return filestore.New(dir, first, last)
 	}
 	scheme, rest := l.split()
 	if scheme == "file" || scheme == "sqlite" {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 	"testing"
@@ -15,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/testserver"
 )
 
 func startChat(t *testing.T) *chat {
@@ -93,9 +93,7 @@ func TestJunkOnATopicIsDeliveredOnce(t *testing.T) {
 }
 
 func TestMessagesSurviveSQLAndAJavaScriptClient(t *testing.T) {
-	if _, err := exec.LookPath("node"); err != nil && os.Getenv("SNOWGUID_NO_SKIP") == "" {
-		t.Skip("node is not on PATH: apt-get install nodejs, or brew install node")
-	}
+	testserver.Find(t, "apt-get install nodejs", "node")
 	javaScript := func(text []byte) []byte {
 		node := exec.Command("node", "-p", "JSON.stringify(JSON.parse(require('fs').readFileSync(0, 'utf8')))")
 		node.Stdin = bytes.NewReader(text)

@@ -92,7 +92,7 @@ func (s *Store) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.L
 		}
 		return v, err == nil
 	}
-	for _, candidate := range (pool.Search{First: s.first, Last: s.last, Now: now.UnixMilli()}).Candidates(read) {
+	for candidate := range (pool.Search{First: s.first, Last: s.last, Now: now.UnixMilli()}).Candidates(read) {
 		held, err := tryLease(ctx, record{s.dir, candidate.Worker, layout}, s.window)
 		if held != nil {
 			return held, nil

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"net/url"
+	"os"
+	"path/filepath"
 	"regexp"
 	"strings"
 )
@@ -42,6 +44,16 @@ func (p Program) Parse(flags *flag.FlagSet, args []string) (rest []string, err e
 		return nil, UsageError{err}
 	}
 	return rest, nil
+}
+
+// StoreDir returns where a command's default file store of that name is. It is not in the cache,
+// which people delete.
+func StoreDir(name string) (string, error) {
+	lasting, err := os.UserConfigDir()
+	if err != nil {
+		return "", err
+	}
+	return filepath.Join(lasting, "snowguid", name), nil
 }
 
 // ErrURL means that a server's URL is malformed.

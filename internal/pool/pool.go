@@ -99,7 +99,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 	var v View
 	var err error
 	var mark int64
-	for _, old := range s.Candidates(func(workers []int64) (View, bool) {
+	for old := range s.Candidates(func(workers []int64) (View, bool) {
 		mark = caller.now() + p.Window.Milliseconds()
 		if v, err = p.read(ctx, layout, workers, caller); err == nil && v.Fenced != nil {
 			err = v.Fenced()

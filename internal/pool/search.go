@@ -47,10 +47,10 @@ type Search struct {
 // do, so its cost is flat until the pool is nearly full.
 const probe = 32
 
-// Candidates yields records with the view that they are from, best first, and calls read for more
-// only when they are needed. It ends when read returns false. A nil list of workers means all.
-func (s Search) Candidates(read func(workers []int64) (View, bool)) iter.Seq2[View, Record] {
-	return func(yield func(View, Record) bool) {
+// Candidates yields records of the latest view, best first, and calls read for more only when they
+// are needed. It ends when read returns false. A nil list of workers means all.
+func (s Search) Candidates(read func(workers []int64) (View, bool)) iter.Seq[Record] {
+	return func(yield func(Record) bool) {
 		offer := func(asked []int64, worst rank) bool {
 			v, ok := read(asked)
 			if !ok {
@@ -60,7 +60,7 @@ func (s Search) Candidates(read func(workers []int64) (View, bool)) iter.Seq2[Vi
 				asked = s.sample(int64(len(v.Records)) + 1)
 			}
 			for _, r := range s.sorted(&v, asked, worst) {
-				if !yield(v, r) {
+				if !yield(r) {
 					return false
 				}
 			}

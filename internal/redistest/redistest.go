@@ -39,7 +39,7 @@ type Server struct {
 // configuration and args on its command line. Without redis-server it skips the test, or fails it
 // if SNOWGUID_NO_SKIP is set.
 func Start(tb testing.TB, config string, args ...string) *Server {
-	s := &Server{Port: FreePort(tb), Dir: tb.TempDir(), tb: tb, program: program(tb)}
+	s := &Server{Port: testserver.FreePort(tb), Dir: tb.TempDir(), tb: tb, program: program(tb)}
 	s.Addr = "127.0.0.1:" + s.Port
 	file := filepath.Join(s.Dir, "redis.conf")
 	require.NoError(tb, os.WriteFile(file, []byte("bind 127.0.0.1\nport "+s.Port+"\n"+config+"\n"), 0o600))
@@ -57,9 +57,6 @@ func program(tb testing.TB) string {
 	return testserver.Find(tb, "apt-get install redis-server, or brew install redis",
 		cmp.Or(os.Getenv("SNOWGUID_REDIS_SERVER"), "redis-server"))
 }
-
-// FreePort is [testserver.FreePort], for a server that needs a second port.
-func FreePort(tb testing.TB) string { return testserver.FreePort(tb) }
 
 // NewClient returns a client with default settings, which is closed when the test ends.
 func (s *Server) NewClient() *redis.Client {

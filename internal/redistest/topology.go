@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/snowguid/snowguid/internal/testserver"
 )
 
 // Primary is the name under which [StartSentinel] watches a server.
@@ -31,7 +33,7 @@ func StartCluster(tb testing.TB, n int) []*Server {
 	for i := range nodes {
 		config, bus := "cluster-enabled yes\ncluster-announce-ip 127.0.0.1\n", ""
 		if !bytes.Contains(version, []byte(" v=6.")) { // whose bus is always 10,000 above its port
-			bus = FreePort(tb)
+			bus = testserver.FreePort(tb)
 			config += "cluster-port " + bus
 		}
 		if nodes[i] = Start(tb, config); i > 0 {
