@@ -81,7 +81,7 @@ func (s *Store) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.L
 		if err = ctx.Err(); err == nil && workers == nil {
 			workers, err = workersWith(s.dir, ".mark", ".lock") // a worker is locked before it has a mark
 		}
-		v := pool.View{Whole: true, Records: map[int64]pool.Record{}}
+		v := pool.View{NoFailover: true, Records: map[int64]pool.Record{}}
 		for _, worker := range workers {
 			if worker < s.first || worker > s.last {
 				continue

@@ -24,11 +24,11 @@ type tables struct {
 func (t *tables) Read(ctx context.Context, workers []int64) (pool.View, error) {
 	var v pool.View
 	err := t.request(ctx, func(s *session) error {
-		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: t.reach, Whole: t.half == ""}
+		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: t.reach, NoFailover: t.half == ""}
 		err := t.readRows(ctx, s, workers, &v)
 		if matches(err, t.noTable) {
 			err = nil
-		} else if err == nil && len(workers) != 1 && !v.Whole && s.unusable == nil { // there is a choice to make
+		} else if err == nil && len(workers) != 1 && !v.NoFailover && s.unusable == nil { // there is a choice to make
 			v.Half, err = s.readHalf(ctx)
 			v.Version = strconv.FormatInt(v.Half, 10)
 		}

@@ -31,8 +31,8 @@ type View struct {
 	// Half says which workers this primary takes first: the even ones (0) or the odd (1). Its
 	// predecessor took the others, and may have made claims that it has never heard of.
 	Half int64
-	// Whole is set instead by a store that can have no predecessor.
-	Whole bool
+	// NoFailover is set instead by a store that can have no predecessor.
+	NoFailover bool
 	// Fence is a time that covers every mark which the server may have lost. Nothing is claimed
 	// until it has passed, and meanwhile Fenced is set, to give a claim its answer.
 	Fence  int64
@@ -62,10 +62,10 @@ func (v *View) record(worker int64) Record {
 	return r
 }
 
-// reserved reports whether the owner's reservation lasts. Nobody else may take such a worker.
-func (r *Record) reserved(now int64) bool { return r.Token != "" && r.Mark >= now }
+// leased reports whether the owner's reservation lasts. Nobody else may take such a worker.
+func (r *Record) leased(now int64) bool { return r.Token != "" && r.Mark >= now }
 
-// far reports whether r's mark is beyond any that a live holder could have been granted.
-func (v *View) far(r *Record) bool {
+// markTooFarAhead reports whether r's mark is beyond any that a live holder could have been granted.
+func (v *View) markTooFarAhead(r *Record) bool {
 	return r.Mark-v.Now > cmp.Or(r.Reach, v.Reach).Milliseconds()
 }

@@ -3,8 +3,8 @@
 //
 //  1. A claim takes a worker at random from those that are unused or idle for a day, and otherwise
 //     the one whose mark is oldest. See [Search].
-//  2. A renewal spends its token, so only one copy of a process keeps the worker.
-//  3. The server's clock is the witness: a client further from it than the skew reserves nothing.
+//  2. Each renewal replaces the token, so a cloned process fails its next one.
+//  3. A client whose clock is further than the skew from the server's reserves nothing.
 //  4. A record names its holder.
 //  5. A bad record costs only its own worker.
 package pool

@@ -38,7 +38,7 @@ type server struct {
 func (s *server) Read(ctx context.Context, workers []int64) (View, error) {
 	time.Sleep(s.delay)
 	v, err := s.Memory.Read(ctx, workers)
-	v.Whole, v.Half, v.Reach, v.Ready = false, s.half, window+skew, v.Ready && !s.restarted
+	v.NoFailover, v.Half, v.Reach, v.Ready = false, s.half, window+skew, v.Ready && !s.restarted
 	time.Sleep(s.lag)
 	s.read.Add(int64(max(len(workers), len(v.Records))))
 	return v, err

@@ -17,19 +17,19 @@ type lease struct {
 	record Record // the latest that the server has confirmed; empty, but for Worker, once released
 	// pending is the token of a write that may or may not have happened. It is made only just
 	// before that write, so that copies of a process do not share it.
-	pending string
-	spent   [16]string // the latest tokens before record's, which a replica that has lagged may show
+	pending  string
+	replaced [16]string // the latest tokens before record's, which a replica that has lagged may show
 }
 
-// confirm spends the lease's token, because the server has the pending one.
+// confirm replaces the lease's token with the pending one, which the server has.
 func (l *lease) confirm() {
-	copy(l.spent[1:], l.spent[:])
-	l.spent[0], l.record.Token, l.pending = l.record.Token, l.pending, ""
+	copy(l.replaced[1:], l.replaced[:])
+	l.replaced[0], l.record.Token, l.pending = l.record.Token, l.pending, ""
 }
 
-// forgotten reports whether the server has lost the lease's latest write, and has none by anyone else.
-func (l *lease) forgotten(r *Record) bool {
-	return !r.Exists || r.Inherited || r.Token != "" && slices.Contains(l.spent[:], r.Token)
+// lostByServer reports whether the server has lost the lease's latest write, and has none by anyone else.
+func (l *lease) lostByServer(r *Record) bool {
+	return !r.Exists || r.Inherited || r.Token != "" && slices.Contains(l.replaced[:], r.Token)
 }
 
 func (l *lease) Info() (int64, time.Time, time.Duration) {
@@ -56,7 +56,7 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 				if old.Token == l.pending {
 					l.confirm()
 				}
-			case l.forgotten(&old) && l.record.reserved(v.Now): // nobody takes over while a mark is ahead
+			case l.lostByServer(&old) && l.record.leased(v.Now): // nobody takes over while a mark is ahead
 				next.Floor = max(l.floor, old.Mark, v.Fence)
 			default:
 				return fmt.Errorf("%w: the record of worker %d is not ours any more", guid.ErrLeaseLost, worker)

@@ -16,7 +16,7 @@ func state(v *View, r *Record) guid.WorkerState {
 		return guid.WorkerDamaged
 	case r.Token == "":
 		return guid.WorkerFree
-	case r.reserved(v.Now) && !v.far(r):
+	case r.leased(v.Now) && !v.markTooFarAhead(r):
 		return guid.WorkerHeld
 	}
 	return guid.WorkerExpired

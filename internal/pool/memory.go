@@ -19,7 +19,7 @@ type Memory struct {
 func (m *Memory) Read(_ context.Context, workers []int64) (View, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	v := View{Now: time.Now().UnixMilli(), Layout: m.layout, Ready: m.layout != "", Reach: idleAfter, Whole: true, Records: map[int64]Record{}}
+	v := View{Now: time.Now().UnixMilli(), Layout: m.layout, Ready: m.layout != "", Reach: idleAfter, NoFailover: true, Records: map[int64]Record{}}
 	if workers == nil {
 		maps.Copy(v.Records, m.records)
 	}
@@ -48,7 +48,7 @@ func (m *Memory) Swap(_ context.Context, _ View, old, next Record) (bool, error)
 	if cmp.Or(m.records[old.Worker], Record{Worker: old.Worker}) != old {
 		return false, nil
 	}
-	next.Exists, next.Reach = true, 0 // no clock is its witness, so no mark is too far ahead
+	next.Exists, next.Reach = true, 0 // it has no clock, so no mark is too far ahead
 	m.records[next.Worker] = next
 	return true, nil
 }

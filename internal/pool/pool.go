@@ -35,8 +35,9 @@ type Pool struct {
 	Settings
 	backend Backend
 	name    string
-	// Requests take turns, so that a process which starts thousands of generators neither opens
-	// a connection for each nor mistakes its own queue for a slow server. Claims cannot hold up leases.
+	// These limit the requests in flight, so that a process which starts thousands of generators
+	// neither opens a connection for each nor mistakes its own queue for a slow server. They are
+	// separate so that claims cannot hold up renewals.
 	claims, leases chan struct{}
 }
 
@@ -52,14 +53,14 @@ var Holder = sync.OnceValue(func() string {
 	return fmt.Sprintf("%.50s:%d", strings.ToValidUTF8(host, "?"), os.Getpid())
 })
 
-// do runs f in its turn, and names the store in its error.
-func (p *Pool) do(ctx context.Context, turns chan struct{}, f func() error) error {
+// do runs f once it has one of the slots, and names the store in its error.
+func (p *Pool) do(ctx context.Context, slots chan struct{}, f func() error) error {
 	err := ctx.Err()
 	if err == nil {
 		select {
-		case turns <- struct{}{}:
+		case slots <- struct{}{}:
 			err = f()
-			<-turns
+			<-slots
 		case <-ctx.Done():
 			err = fmt.Errorf("no answer: %w", ctx.Err())
 		}
@@ -107,7 +108,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		return v, err == nil
 	}) {
 		floor := max(old.Mark, v.Fence)
-		if floor > mark && p.awaited(&v, s) > 0 {
+		if floor > mark && p.untilLeasesExpire(&v, s) > 0 {
 			break // a dead holder's worker would come free sooner
 		}
 		next := Record{Worker: old.Worker, Mark: max(mark, floor), Floor: floor, Token: rand.Text(), Holder: Holder(), Reach: p.Window + p.Skew}
@@ -124,7 +125,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 	if err != nil {
 		return nil, err
 	}
-	return nil, p.full(&v, s)
+	return nil, p.noWorkerError(&v, s)
 }
 
 // refusals counts the swaps that found a record other than the one just read.
@@ -142,8 +143,8 @@ func (p *Pool) swap(ctx context.Context, v View, old, next Record, refused refus
 	return swapped, err
 }
 
-// awaited returns how long it is until every holder that is dead has been found out.
-func (p *Pool) awaited(v *View, s Search) (wait time.Duration) {
+// untilLeasesExpire returns how long it is until the lease of every holder that has died is over.
+func (p *Pool) untilLeasesExpire(v *View, s Search) (wait time.Duration) {
 	for _, r := range v.Records {
 		if s.First <= r.Worker && r.Worker <= s.Last && state(v, &r) == guid.WorkerHeld {
 			wait = max(wait, time.Duration(r.Mark-v.Now+1)*time.Millisecond)
@@ -152,15 +153,15 @@ func (p *Pool) awaited(v *View, s Search) (wait time.Duration) {
 	return min(wait, 2*(p.Window+p.Skew)) // a longer window than ours, or a bad record, is not waited out
 }
 
-func (p *Pool) full(v *View, s Search) error {
+func (p *Pool) noWorkerError(v *View, s Search) error {
 	err := fmt.Errorf("%w among %d..%d", guid.ErrNoWorker, s.First, s.Last)
 	for _, r := range v.Records {
-		if s.First <= r.Worker && r.Worker <= s.Last && (r.Damaged || v.far(&r)) {
+		if s.First <= r.Worker && r.Worker <= s.Last && (r.Damaged || v.markTooFarAhead(&r)) {
 			err = fmt.Errorf("%w; the record of worker %d is damaged or far ahead, and needs a reset", err, r.Worker)
 			break
 		}
 	}
-	if wait := p.awaited(v, s); wait > 0 {
+	if wait := p.untilLeasesExpire(v, s); wait > 0 {
 		return &guid.RetryError{After: wait, Err: err}
 	}
 	return err
@@ -181,7 +182,7 @@ func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller 
 		case p.Skew == 0:
 			v.Now = sent
 		default:
-			err = p.witness(sent, v.Now, caller.now())
+			err = p.checkSkew(sent, v.Now, caller.now())
 		}
 		if err != nil || v.Ready {
 			return v, err
@@ -195,9 +196,9 @@ func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller 
 	}
 }
 
-// witness compares the server's time with the caller's, which lay between sent and received.
+// checkSkew compares the server's time with the caller's, which lay between sent and received.
 // So no mark is ever beyond the server's time + window + skew, and a fence can rest on that.
-func (p *Pool) witness(sent, server, received int64) error {
+func (p *Pool) checkSkew(sent, server, received int64) error {
 	ms := func(n int64) time.Duration { return time.UnixMilli(n).Sub(time.UnixMilli(0)) }
 	lag := min(p.Skew, p.Window) // any more, and the mark would have passed already
 	switch {

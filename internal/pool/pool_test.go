@@ -131,7 +131,7 @@ func TestNoResetWhileTheRecordsMayBeStale(t *testing.T) {
 	})
 }
 
-func TestServerClockIsTheWitness(t *testing.T) {
+func TestClockTooFarFromTheServersReservesNothing(t *testing.T) {
 	for off, want := range map[time.Duration]error{
 		skew: nil, -skew: nil, skew + ms: guid.ErrClockJump, -skew - ms: guid.ErrClockRollback, 290 * year: guid.ErrClockJump,
 	} {

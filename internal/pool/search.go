@@ -10,27 +10,41 @@ import (
 
 const (
 	idleAfter = 24 * time.Hour
-	// doubtfulFor is how long a worker that was never released is likelier to be in use on another
+	// recentFor is how long after its lease expired a worker is likelier to be in use on another
 	// primary than one of the other half is.
-	doubtfulFor = 10 * time.Minute
+	recentFor = 10 * time.Minute
 )
 
-// A rank says how good a worker is to claim. Lower is better. Each one marked Other is the same for
-// a worker of the other half.
-type rank int
+// A rank is the sort key of a worker that could be claimed. Its fields are compared in order, and
+// lower is better.
+type rank struct {
+	risk risk
+	// half is 1 in the other primary's half. Without it, 3 promotions of a lagging replica gave 406
+	// duplicates, because the replica handed out workers whose claims it had never heard of.
+	half    int
+	lastUse lastUse
+	mark    int64 // 0 where the choice is random
+}
+
+type risk int
 
 const (
-	fresh     rank = iota // unused, or idle for a day
-	released              // by a recent owner
-	abandoned             // never released: its owner may only be paused, or talking to another primary
-	freshOther
-	releasedOther
-	abandonedOther
-	doubtful // abandoned just now
-	doubtfulOther
-	ahead // its mark has not passed on the caller's clock, which would have to wait
-	unavailable
+	spare           risk = iota
+	recentlyExpired      // its owner may only be paused, or talking to another primary
+	markAhead            // of the caller's clock, which would have to wait
 )
+
+type lastUse int
+
+const (
+	idle lastUse = iota // never used, or not for a day
+	released
+	expired
+)
+
+func (a rank) compare(b rank) int {
+	return cmp.Or(cmp.Compare(a.risk, b.risk), cmp.Compare(a.half, b.half), cmp.Compare(a.lastUse, b.lastUse), cmp.Compare(a.mark, b.mark))
+}
 
 // A Search is the order in which a claim tries the workers First to Last.
 //
@@ -51,7 +65,7 @@ const probe = 32
 // are needed. It ends when read returns false. A nil list of workers means all.
 func (s Search) Candidates(read func(workers []int64) (View, bool)) iter.Seq[Record] {
 	return func(yield func(Record) bool) {
-		offer := func(asked []int64, worst rank) bool {
+		offer := func(asked []int64, worst risk) bool {
 			v, ok := read(asked)
 			if !ok {
 				return false
@@ -67,9 +81,9 @@ func (s Search) Candidates(read func(workers []int64) (View, bool)) iter.Seq[Rec
 			return true
 		}
 		if s.Last-s.First < 2*probe {
-			offer(s.sample(probe), ahead)
-		} else if offer(s.sample(probe), abandonedOther) {
-			offer(nil, ahead)
+			offer(s.sample(probe), markAhead)
+		} else if offer(s.sample(probe), spare) {
+			offer(nil, markAhead)
 		}
 	}
 }
@@ -91,38 +105,33 @@ func (s Search) sample(each int64) (workers []int64) {
 	return workers
 }
 
-func (s Search) sorted(v *View, workers []int64, worst rank) (records []Record) {
+// sorted returns the records of those workers that can be claimed at no worse a risk, best first.
+func (s Search) sorted(v *View, workers []int64, worst risk) (records []Record) {
 	for _, worker := range workers {
-		if r := v.record(worker); s.rank(v, &r) <= worst {
+		if r := v.record(worker); !r.Damaged && !r.leased(v.Now) && s.rank(v, &r).risk <= worst {
 			records = append(records, r)
 		}
 	}
-	slices.SortStableFunc(records, func(a, b Record) int {
-		rank := s.rank(v, &a)
-		if c := cmp.Compare(rank, s.rank(v, &b)); c != 0 || rank == fresh || rank == freshOther || s.Contended && (rank == released || rank == releasedOther) {
-			return c
-		}
-		return cmp.Compare(a.Mark, b.Mark)
-	})
+	slices.SortStableFunc(records, func(a, b Record) int { return s.rank(v, &a).compare(s.rank(v, &b)) })
 	return records
 }
 
 func (s Search) rank(v *View, r *Record) rank {
-	var other rank
-	if !v.Whole && r.Worker%2 != v.Half {
-		other = freshOther
+	half := 0
+	if !v.NoFailover && r.Worker%2 != v.Half {
+		half = 1
 	}
-	switch {
-	case r.Damaged || r.reserved(v.Now):
-		return unavailable
-	case !r.Exists || s.Now-r.Mark > idleAfter.Milliseconds():
-		return fresh + other
-	case r.Mark > s.Now:
-		return ahead
+	switch age := s.Now - r.Mark; {
+	case !r.Exists || age > idleAfter.Milliseconds():
+		return rank{half: half, lastUse: idle}
+	case age < 0:
+		return rank{risk: markAhead, mark: r.Mark}
+	case r.Token == "" && s.Contended:
+		return rank{half: half, lastUse: released}
 	case r.Token == "":
-		return released + other
-	case s.Now-r.Mark > doubtfulFor.Milliseconds():
-		return abandoned + other
+		return rank{half: half, lastUse: released, mark: r.Mark}
+	case age > recentFor.Milliseconds():
+		return rank{half: half, lastUse: expired, mark: r.Mark}
 	}
-	return doubtful + min(other, 1)
+	return rank{risk: recentlyExpired, half: half, mark: r.Mark}
 }
