@@ -38,6 +38,18 @@ type Lease interface {
 	Release(ctx context.Context, last time.Time) error
 }
 
+// A ClockLease is a Lease from a server that has a clock of its own. When the host's clock steps, a
+// generator asks it whether the step is a correction or a glitch. A store that only reads the
+// host's clock must not offer it.
+type ClockLease interface {
+	Lease
+	// ServerTime asks the server for its time. It changes nothing, and works even after Release.
+	ServerTime(ctx context.Context) (time.Time, error)
+	// Skew returns the server's clock less the caller's, as of the latest Extend that the server
+	// answered, and the most that the store allows in a claim. It does no I/O.
+	Skew() (skew, limit time.Duration)
+}
+
 // A ManagedStore is a Store that also answers an operator, as those of this module do.
 type ManagedStore interface {
 	Store

@@ -24,7 +24,7 @@ type tables struct {
 func (t *tables) Read(ctx context.Context, workers []int64) (pool.View, error) {
 	var v pool.View
 	err := t.request(ctx, func(s *session) error {
-		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: t.reach, NoFailover: t.half == ""}
+		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: t.reach, NoFailover: t.half == "", LocalClock: t.dialect == dialects[SQLite]}
 		err := t.readRows(ctx, s, workers, &v)
 		if matches(err, t.noTable) {
 			err = nil

@@ -24,6 +24,10 @@ type View struct {
 	Ready   bool   // the store exists, and has dealt with any loss of data
 	Records map[int64]Record
 
+	// LocalClock is set if Now comes from the caller's own host, and so is no second opinion.
+	LocalClock bool
+	// Skew is Now less the caller's clock. The pool sets it, not the backend.
+	Skew time.Duration
 	// Unusable is why this client cannot hold a worker here, though it can list them.
 	Unusable error
 	// Reach is the window + skew of the store's users, for records that do not have their own.

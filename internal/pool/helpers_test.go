@@ -39,6 +39,7 @@ func (s *server) Read(ctx context.Context, workers []int64) (View, error) {
 	time.Sleep(s.delay)
 	v, err := s.Memory.Read(ctx, workers)
 	v.NoFailover, v.Half, v.Reach, v.Ready = false, s.half, window+skew, v.Ready && !s.restarted
+	v.LocalClock = false
 	time.Sleep(s.lag)
 	s.read.Add(int64(max(len(workers), len(v.Records))))
 	return v, err
@@ -80,7 +81,7 @@ func claim(t *testing.T, p *Pool) *lease {
 	t.Helper()
 	l, err := p.Claim(t.Context(), layout(), time.Now())
 	require.NoError(t, err)
-	return l.(*lease)
+	return l.(clockLease).lease
 }
 
 func renew(t *testing.T, l *lease) error { return l.Extend(t.Context(), time.Now().Add(window)) }

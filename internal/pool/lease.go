@@ -11,10 +11,12 @@ import (
 )
 
 type lease struct {
-	pool   *Pool
-	layout string
-	floor  int64
-	record Record // the latest that the server has confirmed; empty, but for Worker, once released
+	pool       *Pool
+	layout     string
+	floor      int64
+	localClock bool
+	skew       time.Duration // as of the latest renewal that the server answered
+	record     Record        // the latest that the server has confirmed; empty, but for Worker, once released
 	// pending is the token of a write that may or may not have happened. It is made only just
 	// before that write, so that copies of a process do not share it.
 	pending  string
@@ -46,6 +48,9 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 	return p.do(ctx, p.leases, func() error {
 		for refused := (refusals{}); ; {
 			v, err := p.read(ctx, l.layout, []int64{worker}, caller)
+			if v.Now != 0 {
+				l.skew = v.Skew
+			}
 			if err != nil {
 				return err
 			}

@@ -19,7 +19,7 @@ type Memory struct {
 func (m *Memory) Read(_ context.Context, workers []int64) (View, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	v := View{Now: time.Now().UnixMilli(), Layout: m.layout, Ready: m.layout != "", Reach: idleAfter, NoFailover: true, Records: map[int64]Record{}}
+	v := View{Now: time.Now().UnixMilli(), Layout: m.layout, Ready: m.layout != "", Reach: idleAfter, NoFailover: true, LocalClock: true, Records: map[int64]Record{}}
 	if workers == nil {
 		maps.Copy(v.Records, m.records)
 	}

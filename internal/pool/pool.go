@@ -92,7 +92,10 @@ func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Le
 	if err != nil {
 		return nil, err
 	}
-	return held, nil
+	if held.localClock {
+		return held, nil
+	}
+	return clockLease{held}, nil
 }
 
 // tryClaim returns nil, nil if another claim got to its choice first.
@@ -120,7 +123,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		if !swapped {
 			return nil, err
 		}
-		return &lease{pool: p, layout: layout, record: next, floor: floor}, nil
+		return &lease{pool: p, layout: layout, record: next, floor: floor, localClock: v.LocalClock}, nil
 	}
 	if err != nil {
 		return nil, err
@@ -182,7 +185,8 @@ func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller 
 		case p.Skew == 0:
 			v.Now = sent
 		default:
-			err = p.checkSkew(sent, v.Now, caller.now())
+			received := caller.now()
+			v.Skew, err = leastSkew(sent, v.Now, received), p.checkSkew(sent, v.Now, received)
 		}
 		if err != nil || v.Ready {
 			return v, err
@@ -195,26 +199,3 @@ func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller 
 		}
 	}
 }
-
-// checkSkew compares the server's time with the caller's, which lay between sent and received.
-// So no mark is ever beyond the server's time + window + skew, and a fence can rest on that.
-func (p *Pool) checkSkew(sent, server, received int64) error {
-	ms := func(n int64) time.Duration { return time.UnixMilli(n).Sub(time.UnixMilli(0)) }
-	lag := min(p.Skew, p.Window) // any more, and the mark would have passed already
-	switch {
-	case ms(sent-server) > p.Skew:
-		return fmt.Errorf("%w: it is %v ahead of the server's, and the limit is %v", guid.ErrClockJump, ms(sent-server), p.Skew)
-	case ms(server-received) > lag:
-		return fmt.Errorf("%w, against the server's; the limit is %v", &guid.RollbackError{Behind: ms(server - received)}, lag)
-	case ms(server-sent) > lag:
-		return &guid.RetryError{Err: fmt.Errorf("a request took %v, too long to compare clocks within %v", ms(received-sent), lag)}
-	}
-	return nil
-}
-
-// A callerClock carries on from a reading of the caller's clock, which may be a mock.
-type callerClock struct{ reading, taken time.Time }
-
-func clockAt(reading time.Time) callerClock { return callerClock{reading, time.Now()} }
-
-func (c callerClock) now() int64 { return c.reading.Add(time.Since(c.taken)).UnixMilli() }

@@ -97,17 +97,28 @@ func (f *fleet) refused(c config, cause string) {
 }
 
 func (f *fleet) check() {
-	var all []guid.ID
+	var all, ticks []guid.ID // ticks has the ID with sequence 0, once for each process that used it
 	for _, h := range f.holders {
 		h.kill()
 		assert.LessOrEqual(f.t, h.cmd.ProcessState.ExitCode(), 1, "a child crashed")
 		assert.True(f.t, slices.IsSorted(h.ids), "a holder's IDs decreased")
 		all = append(all, h.ids...)
+		own := make([]guid.ID, len(h.ids))
+		for i, id := range h.ids {
+			own[i] = id &^ (1<<layout().SequenceBits - 1)
+		}
+		ticks = append(ticks, slices.Compact(own)...)
 	}
-	slices.Sort(all)
-	duplicates := len(all) - len(slices.Compact(all))
-	f.t.Logf("%d processes, %d IDs, %d duplicates", len(f.holders), len(all), duplicates)
+	duplicates, shared := repeats(all), repeats(ticks)
+	f.t.Logf("%d processes, %d IDs, %d duplicates, %d ticks of a worker shared", len(f.holders), len(all), duplicates, shared)
 	assert.Zero(f.t, duplicates, "duplicate IDs")
+	// Ticks that start at random sequence numbers would hide most of these from the count above.
+	assert.Zero(f.t, shared, "two processes used one worker in one tick")
+}
+
+func repeats(ids []guid.ID) int {
+	slices.Sort(ids)
+	return len(ids) - len(slices.Compact(ids))
 }
 
 // await waits for a condition on the holder's output.
