@@ -54,19 +54,6 @@ func (e *RollbackError) Error() string { return fmt.Sprintf("%v by %v", ErrClock
 // Unwrap returns [ErrClockRollback].
 func (e *RollbackError) Unwrap() error { return ErrClockRollback }
 
-// A futureError is ErrFutureID with its details. Clients decide how many are made, and most are
-// never shown, so it puts off the formatting.
-type futureError struct {
-	prev  ID
-	ahead time.Duration
-}
-
-func (e *futureError) Error() string {
-	return fmt.Sprintf("%v: %d is %v ahead of the clock", ErrFutureID, e.prev, e.ahead)
-}
-
-func (e *futureError) Unwrap() error { return ErrFutureID }
-
 // A leaseError is ErrLeaseLost with its cause. It matches all that the cause does, except the end
 // of a context: that was a renewal's, and the caller would take it for its own.
 type leaseError struct {

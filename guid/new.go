@@ -23,7 +23,7 @@ func NewGUID(worker int64, opts ...Option) (*GUID, error) {
 		return nil, err
 	}
 	seq := sharedSequencer(worker, set)
-	if err := seq.join(worker, set.tolerance); err != nil {
+	if err := seq.addHandle(worker, set.tolerance); err != nil {
 		return nil, err
 	}
 	return newHandle(seq, set), nil
@@ -33,9 +33,9 @@ func NewGUID(worker int64, opts ...Option) (*GUID, error) {
 // restarts, pauses and clock faults. It renews its reservation in the background, so that a call
 // does no I/O, and takes another worker by itself if it loses this one. Close it when done.
 //
-// Acquire waits if the store asks it to, and for an earlier holder's reservation that ends within the
-// store's window plus MaxWait. One that ends later is a [*RollbackError], and a store whose workers
-// are all in use is [ErrNoWorker]. ctx bounds this call only.
+// Acquire waits if the store asks it to, and at most the store's window plus MaxWait for an earlier
+// holder's mark. A mark that is further ahead is a [*RollbackError], and a store whose workers are
+// all in use is [ErrNoWorker]. ctx bounds this call only.
 func Acquire(ctx context.Context, s Store, opts ...Option) (*GUID, error) {
 	set, err := newSettings(opts)
 	if err != nil {
@@ -56,9 +56,11 @@ func Acquire(ctx context.Context, s Store, opts ...Option) (*GUID, error) {
 }
 
 func newHandle(seq *sequencer, set *settings) *GUID {
-	g := &GUID{seq: seq, maxWait: set.maxWait, maxDrift: set.maxDrift, done: make(chan struct{})}
-	g.lobby.exit = make(chan struct{}, min((seq.layout.perTick()+1)/2, 1<<16))
-	g.open.Store(true)
+	g := &GUID{
+		seq: seq, maxWait: set.maxWait, waitLimit: waitLimit(set.maxWait, seq.layout.Tick),
+		closed: make(chan struct{}), lobby: newLobby(&seq.layout, set.maxDrift),
+	}
+	g.usable.Store(true)
 	return g
 }
 

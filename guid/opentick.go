@@ -8,29 +8,29 @@ import (
 // The monotonic clock decides whether an open tick is still current, but reading it is most of a
 // call's cost. So its "yes" is reused for as long as the cycle counter shows that little time has passed.
 const (
-	// trusted is how long a reading of the clock is reused.
-	trusted = 4 * time.Microsecond
+	// reuseFor is how long a reading of the clock is reused.
+	reuseFor = 4 * time.Microsecond
 	// margin is the end of a tick, in which no reading is reused. A counter can therefore drop to
 	// a quarter of its rate at any moment, and still make no ID late.
-	margin = 4 * trusted
+	margin = 4 * reuseFor
 	// maxSpan is margin at 1 GHz, a slow rate for a steady counter. It bounds a rate that was
 	// learnt across a leap.
 	maxSpan = 16_000
 )
 
-// An openTick is permission to issue the rest of one tick's IDs without a lock. It is the hot path.
+// An openTick is permission to issue the rest of one tick's IDs without a lock. It is the fast path of a busy worker.
 //
 // Each is a new object, so a goroutine that is preempted while it holds an old one can take only
 // that one's IDs, and none once it is sealed. Uniqueness and order rest on used alone.
 type openTick struct {
-	from, until time.Duration // current while the monotonic clock reads within [from, until)
-	confirmed   atomic.Uint64 // the cycle counter just before the clock last said so
-	span        uint64        // trusted, in cycles; 0 without a counter
-	base, step  ID            // sequence n is the ID base + n*step
-	size        int64         // IDs in a tick
-	_           [8]byte       // gives used a cache line to itself, so that adds do not evict the fields above
-	used        atomic.Int64  // sequence numbers taken; failed adds push it past size, harmlessly
-	_           [56]byte
+	from, until  time.Duration // current while the monotonic clock reads within [from, until)
+	confirmed    atomic.Uint64 // the cycle counter just before the clock last said so
+	span         uint64        // reuseFor, in cycles; 0 without a counter
+	base, stride ID            // sequence n is the ID base + n*stride
+	size         int64         // IDs in a tick
+	_            [8]byte       // gives used a cache line to itself, so that adds do not evict the fields above
+	used         atomic.Int64  // sequence numbers taken; failed adds push it past size, harmlessly
+	_            [56]byte
 }
 
 // A run is count successive IDs of one tick. The zero run is none.
@@ -56,7 +56,7 @@ func (t *openTick) confirm(cycles uint64, now time.Duration) bool {
 	return true
 }
 
-// take issues up to want IDs, if they are larger than prev.
+// take takes up to want IDs, if they are larger than prev.
 func (t *openTick) take(want int64, prev ID) run {
 	if t.base <= prev && t.id(t.taken()) <= prev {
 		return run{}
@@ -68,7 +68,7 @@ func (t *openTick) take(want int64, prev ID) run {
 	return run{t.id(n), min(want, t.size-n)}
 }
 
-func (t *openTick) id(sequence int64) ID { return t.base + ID(sequence)*t.step }
+func (t *openTick) id(sequence int64) ID { return t.base + ID(sequence)*t.stride }
 
 // taken returns how many sequence numbers are gone so far.
 func (t *openTick) taken() int64 { return min(t.used.Load(), t.size) }
@@ -83,12 +83,12 @@ type cycleRate struct {
 	span      uint64
 }
 
-// learn returns trusted, in cycles, given the counter on either side of a monotonic reading.
+// learn returns reuseFor, in cycles, given the counter on either side of a monotonic reading.
 // It counts only cycles that lie between two readings, so a pause can only shorten the span.
 func (r *cycleRate) learn(before uint64, now time.Duration, after uint64) uint64 {
 	if elapsed := now - r.monotonic; elapsed < 0 || elapsed >= margin {
 		cycles := max(int64(before-r.cycles), 0)
-		span := min(max(float64(cycles)*float64(trusted)/float64(elapsed), 0), maxSpan)
+		span := min(max(float64(cycles)*float64(reuseFor)/float64(elapsed), 0), maxSpan)
 		*r = cycleRate{after, now, uint64(span)}
 	}
 	return r.span

@@ -38,17 +38,22 @@ func decide(l *Layout, maxDrift time.Duration, last position, now reading) (verd
 	if now.tick > last.tick {
 		return verdict{next: position{tick: now.tick}}, nil
 	}
-	v := verdict{next: last}
-	if last.used == l.perTick() {
-		v.next = position{tick: last.tick + 1}
-		if err := l.checkTick(v.next.tick, now.wall); err != nil {
-			return verdict{}, err
-		}
+	v := verdict{next: wrapSequence(l, last)}
+	if err := l.checkTick(v.next.tick, now.wall); err != nil {
+		return verdict{}, err
 	}
-	if behind := l.offset(last.tick) - now.elapsed; behind > maxDrift {
-		v.wait, v.fault = behind-maxDrift, &RollbackError{Behind: behind}
+	if rollback := l.offset(last.tick) - now.elapsed; rollback > maxDrift {
+		v.wait, v.fault = rollback-maxDrift, &RollbackError{Behind: rollback}
 	} else if lead := l.offset(v.next.tick) - now.elapsed; lead > maxDrift {
 		v.wait = lead - maxDrift
 	}
 	return v, nil
+}
+
+// wrapSequence is the sequence's wraparound: once a tick is used up, the next ID is in the next tick.
+func wrapSequence(l *Layout, p position) position {
+	if p.used == l.perTick() {
+		return position{tick: p.tick + 1}
+	}
+	return p
 }

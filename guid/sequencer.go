@@ -13,7 +13,7 @@ import (
 // A sequencer is the state of one worker's sequence, behind one or more GUID handles.
 // Only the methods in this file touch mu and what it guards. Those named ...Locked need it held.
 //
-// The fields that a quiet call uses come first, because it finds them all out of the cache.
+// The fields that a quiet call reads are adjacent, to save cache misses.
 type sequencer struct {
 	open atomic.Pointer[openTick] // written under mu; nil whenever the queue is not empty
 
@@ -35,13 +35,13 @@ type sequencer struct {
 	rate        cycleRate
 	handles     int // open ones
 	tolerance
-	waits, renewalFailures, workerChanges uint64
+	renewalFailures, workerChanges uint64
 
 	// These need no lock.
 	timeSource
-	step     ID // between successive IDs of a tick
-	prompt   chan struct{}
-	failures atomic.Uint64
+	stride          ID // between successive IDs of a tick
+	prompt          chan struct{}
+	failures, waits atomic.Uint64
 }
 
 // A reservation is how far a store lets a sequencer go.
@@ -50,7 +50,7 @@ type reservation struct {
 	until    time.Time     // the mark
 	err      error         // why it cannot be renewed at present, or nil
 	renewing bool          // the store has been asked for more, and has not given it yet
-	asked    time.Duration // realTime when that began
+	since    time.Duration // realTime when that began
 }
 
 func newSequencer(set *settings) *sequencer {
@@ -58,10 +58,10 @@ func newSequencer(set *settings) *sequencer {
 	l := &s.layout
 	l.Epoch = l.start(0)
 	_, shift := l.shifts()
-	s.origin, s.epoch, s.step, s.quietIDs = s.clock.Now(), l.Epoch.UnixNano(), 1<<shift, min((l.perTick()+3)/4, 4)
+	s.origin, s.epoch, s.stride, s.quietIDs = s.clock.Now(), l.Epoch.UnixNano(), 1<<shift, min((l.perTick()+3)/4, 4)
 	s.tolerance, s.worker, s.last = set.tolerance, -1, position{-1, l.perTick()}
 	s.reservation.tick = l.ticks() - 1
-	s.watch = newClockWatch(&s.timeSource, l, s.tolerance, func() { _, _ = s.look() })
+	s.watch = newClockWatch(&s.timeSource, l, s.tolerance, func() { _, _ = s.observe() })
 	if s.cycles != nil {
 		s.rate.cycles = s.cycles()
 	}
@@ -70,8 +70,8 @@ func newSequencer(set *settings) *sequencer {
 
 // What calls use.
 
-// take issues up to want IDs larger than prev, or none if that needs any thought.
-func (s *sequencer) take(want int64, prev ID) run {
+// takeFast takes up to want IDs larger than prev, or none if the slow path is needed.
+func (s *sequencer) takeFast(want int64, prev ID) run {
 	t := s.open.Load()
 	if t == nil {
 		return s.takeQuiet(want, prev)
@@ -86,8 +86,9 @@ func (s *sequencer) take(want int64, prev ID) run {
 	return run{}
 }
 
-// takeQuiet is a shortcut to the answer that arrive would give for a tick's first few IDs, when the
-// clock has simply moved on. Such calls run on cold caches, so it touches as little as it can.
+// takeQuiet is a shortcut to the answer that takeOrQueue would give for a tick's first few IDs, when
+// the clock has simply moved on. Under light traffic that is every call, and each runs on cold
+// caches: without the shortcut it is 10 times slower.
 func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 	var now time.Time
 	if s.system {
@@ -104,61 +105,64 @@ func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 	if at.tick == s.last.tick {
 		at.used = s.last.used
 	}
-	if s.open.Load() == nil && s.queue.empty() && s.last.tick <= at.tick && at.tick <= s.reservation.tick && at.used < s.quietIDs &&
-		s.layout.pack(at.tick, s.worker, at.used) > prev && s.watch.glance(elapsed, at.tick) {
-		r = s.grantLocked(at, want)
+	unshared := s.open.Load() == nil && s.queue.empty() // nobody else has a claim on the next ID
+	inOrder := s.last.tick <= at.tick && s.layout.pack(at.tick, s.worker, at.used) > prev
+	reserved := at.tick <= s.reservation.tick
+	quiet := at.used < s.quietIDs
+	if unshared && inOrder && reserved && quiet && s.watch.observeIfSteady(elapsed, at.tick) {
+		r = s.takeLocked(at, want)
 	}
 	s.mu.Unlock()
 	return r
 }
 
-// arrive settles a call if that takes no waiting, or else queues it and returns its waiter.
-func (s *sequencer) arrive(want int64, p patience) (*waiter, outcome) {
+// takeOrQueue settles a call if that takes no waiting, or else queues it and returns its waiter.
+func (s *sequencer) takeOrQueue(want int64, budget waitBudget) (*waiter, reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if t := s.open.Load(); t != nil && t.taken() < t.size && t.covers(s.clock.Since(s.origin)) {
 		if r := t.take(want, 0); r.count > 0 { // another caller has just opened it
-			return nil, outcome{run: r}
+			return nil, reply{run: r}
 		}
 	}
 	s.sealLocked()
-	now, err := s.watch.look(s.last.tick, s.tolerance)
+	now, err := s.watch.observe(s.last.tick, s.tolerance)
 	if err != nil {
-		return nil, outcome{err: err}
+		return nil, reply{err: err}
 	}
-	v, err := s.serveLocked(now)
+	v, err := s.serveQueueLocked(now)
 	if err != nil {
-		return nil, outcome{err: err}
+		return nil, reply{err: err}
 	}
 	if v.ready() {
-		r := s.grantLocked(v.next, want)
+		r := s.takeLocked(v.next, want)
 		s.openLocked(now)
-		return nil, outcome{run: r}
+		return nil, reply{run: r}
 	}
 	now.real = realTime()
-	if err := p.check(v, now); err != nil {
-		return nil, outcome{err: err}
+	if err := budget.check(v, now); err != nil {
+		return nil, reply{err: err}
 	}
 	if s.queue.empty() {
-		s.waits++
+		s.countWait()
 	}
-	w := &waiter{patience: p, want: want, issued: s.issued, turn: make(chan outcome, 2)}
+	w := &waiter{budget: budget, want: want, issued: s.issued, replies: make(chan reply, 2)}
 	s.queue.push(w)
-	return w, outcome{}
+	return w, reply{}
 }
 
-// tend serves the queue and fails those who can wait no longer.
-// It reports whether the lookout is still waiting, and for how long.
-func (s *sequencer) tend(lookout *waiter) (wait time.Duration, waiting bool) {
+// serveQueue answers the waiters that can have IDs, and fails those who can wait no longer.
+// It reports whether the head is still waiting, and for how long.
+func (s *sequencer) serveQueue(head *waiter) (wait time.Duration, waiting bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.queue.lookout != lookout {
+	if s.queue.head != head {
 		return 0, false
 	}
 	var v verdict
-	now, err := s.lookLocked()
+	now, err := s.observeQueueLocked()
 	if err == nil {
-		v, err = s.serveLocked(now)
+		v, err = s.serveQueueLocked(now)
 	}
 	switch {
 	case s.queue.empty():
@@ -169,85 +173,44 @@ func (s *sequencer) tend(lookout *waiter) (wait time.Duration, waiting bool) {
 	case (v.fault != nil || now.still > s.layout.Tick) && s.queue.sweepDue(now):
 		s.queue.sweep(now, func(w *waiter) error {
 			if w.issued != s.issued { // the queue has moved, so this is a new fault
-				w.issued, w.faulted = s.issued, false
+				w.issued, w.budget.faulted = s.issued, false
 			}
-			return w.check(v, now)
+			return w.budget.check(v, now)
 		})
 	}
-	return v.wait, s.queue.lookout == lookout
+	return v.wait, s.queue.head == head
 }
 
-// abandon answers w with err, unless it has just been answered.
-func (s *sequencer) abandon(w *waiter, err error) {
+// cancel answers w with err, unless it has just been answered.
+func (s *sequencer) cancel(w *waiter, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !w.left {
-		s.queue.answer(w, outcome{err: err})
-		s.queue.postLookout()
+	if !w.answered {
+		s.queue.answer(w, reply{err: err})
+		s.queue.appointHead()
 	}
 }
 
-// fault returns what stands in the way of the next ID, other than load.
-func (s *sequencer) fault(maxWait time.Duration) error {
+// preview returns the verdict on the next ID and the worker that it would have, and takes nothing.
+func (s *sequencer) preview() (v verdict, now reading, worker int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, err := s.lookLocked()
-	if err != nil {
-		return err
+	if now, err = s.observeQueueLocked(); err == nil {
+		v, err = s.decideLocked(now)
 	}
-	v, err := s.judgeLocked(now)
-	if err != nil {
-		return err
-	}
-	return v.obstacle(now, waitLimit(maxWait, s.layout.Tick))
+	return v, now, s.worker, err
 }
 
-// ahead returns how far prev's tick is ahead of the clock. It takes no lock.
-func (s *sequencer) ahead(prev ID) time.Duration {
-	l := &s.layout
-	return l.start(min(l.tickOf(prev), l.ticks())).Sub(s.clock.Now())
-}
+// until returns how far t is ahead of the clock. It takes no lock.
+func (s *sequencer) until(t time.Time) time.Duration { return t.Sub(s.clock.Now()) }
 
 func (s *sequencer) countFailure() { s.failures.Add(1) }
-
-// judgeAfter says how long to sleep before the next ID may exceed prev: 0 if it does now.
-func (s *sequencer) judgeAfter(prev ID, p *patience, first bool) (time.Duration, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	l := &s.layout
-	now, err := s.lookLocked()
-	if err != nil {
-		return 0, err
-	}
-	own, err := s.judgeLocked(now)
-	if err == nil {
-		err = p.check(own, now) // a long rollback here is not the fault of whoever sent prev
-	}
-	if err != nil || l.pack(own.next.tick, s.worker, own.next.used) > prev {
-		return 0, err
-	}
-	tick := min(l.tickOf(prev), l.ticks())
-	if tick < l.ticks() && l.pack(tick, s.worker, 0) <= prev {
-		tick++
-	}
-	if tick == l.ticks() {
-		return 0, fmt.Errorf("%w: the layout ends before it passes %d", ErrFutureID, prev)
-	}
-	v := verdict{wait: l.offset(tick) - now.elapsed}
-	v.fault = &futureError{prev, v.wait}
-	if err := p.check(v, now); err != nil {
-		return 0, err
-	}
-	if first {
-		s.waits++
-	}
-	return max(min(v.wait, p.left(now)), minPause), nil
-}
+func (s *sequencer) countWait()    { s.waits.Add(1) }
 
 // What handles use.
 
-// join counts a new handle from NewGUID. One that has no open sibling may change the tolerance.
-func (s *sequencer) join(worker int64, t tolerance) error {
+// addHandle counts a new handle from NewGUID. One that has no open sibling may change the tolerance.
+func (s *sequencer) addHandle(worker int64, t tolerance) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -280,8 +243,7 @@ func (s *sequencer) restartFloor(maxDrift time.Duration) int64 {
 	return l.tickAt(l.elapsed(s.origin.Add(maxDrift)))
 }
 
-// leave undoes join.
-func (s *sequencer) leave() {
+func (s *sequencer) removeHandle() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.handles--
@@ -298,7 +260,7 @@ func (s *sequencer) stats() Stats {
 	defer s.mu.Unlock()
 	stats := Stats{
 		Issued:    s.issued + uint64(s.positionLocked().used-s.last.used),
-		Rollbacks: s.watch.rollbacks, ForwardJumps: s.watch.jumps, Waits: s.waits,
+		Rollbacks: s.watch.rollbacks, ForwardJumps: s.watch.jumps, Waits: s.waits.Load(),
 		Failures: s.failures.Load(), WorkerChanges: s.workerChanges,
 		RenewalFailures: s.renewalFailures, ReservedUntil: s.reservation.until, RenewalError: s.reservation.err,
 	}
@@ -313,20 +275,20 @@ func (s *sequencer) stats() Stats {
 // prompts has a value once a call has run past the reservation.
 func (s *sequencer) prompts() <-chan struct{} { return s.prompt }
 
-// look reads the clock as a call would, so that a time which calls refuse never reaches the store.
-func (s *sequencer) look() (reading, error) {
+// observe reads the clock as a call would, so that a time which calls refuse never reaches the store.
+func (s *sequencer) observe() (reading, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.lookLocked()
+	return s.observeQueueLocked()
 }
 
-// beginRenewal is look, just before the store is asked. An outage counts from the first such call.
+// beginRenewal is observe, just before the store is asked. An outage counts from the first such call.
 func (s *sequencer) beginRenewal() (reading, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, err := s.lookLocked()
+	now, err := s.observeQueueLocked()
 	if r := &s.reservation; err == nil && !r.renewing {
-		r.renewing, r.asked = true, now.real
+		r.renewing, r.since = true, now.real
 	}
 	return now, err
 }
@@ -339,14 +301,14 @@ func (s *sequencer) adopt(worker int64, floor, mark time.Time) {
 		s.workerChanges++
 	}
 	s.assignLocked(worker, s.layout.tickAt(s.layout.elapsed(floor)))
-	s.reserveLocked(mark)
+	s.reserveQueueLocked(mark)
 }
 
 // reserve allows the ticks that start no later than mark.
 func (s *sequencer) reserve(mark time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reserveLocked(mark)
+	s.reserveQueueLocked(mark)
 }
 
 // renewalFailed records why there is no renewal, and whether that begins an episode.
@@ -386,15 +348,15 @@ func (s *sequencer) assignLocked(worker, floor int64) {
 	}
 }
 
-func (s *sequencer) reserveLocked(mark time.Time) {
+func (s *sequencer) reserveQueueLocked(mark time.Time) {
 	l := &s.layout
 	s.reservation = reservation{tick: min(l.tickAt(l.elapsed(mark)), l.ticks()-1), until: mark}
 }
 
-// lookLocked reads the clock for anything but a call's first attempt. Like judgeLocked, it seals the
+// observeQueueLocked reads the clock for anything but a call's first attempt. Like decideLocked, it seals the
 // open tick on a fault, so that every call meets a fault that anyone has seen.
-func (s *sequencer) lookLocked() (reading, error) {
-	now, err := s.watch.lookWaiting(s.last.tick, s.tolerance)
+func (s *sequencer) observeQueueLocked() (reading, error) {
+	now, err := s.watch.observeTimed(s.last.tick, s.tolerance)
 	if err != nil {
 		s.sealLocked()
 	}
@@ -418,27 +380,27 @@ func (s *sequencer) sealLocked() {
 	}
 }
 
-// serveLocked issues IDs to as many waiters as it can, and returns the verdict for the next in line.
+// serveQueueLocked issues IDs to as many waiters as it can, and returns the verdict for the next in line.
 // If that is ready, the queue is empty. No tick may be open.
-func (s *sequencer) serveLocked(now reading) (verdict, error) {
+func (s *sequencer) serveQueueLocked(now reading) (verdict, error) {
 	for {
-		v, err := s.judgeLocked(now)
+		v, err := s.decideLocked(now)
 		if err != nil || !v.ready() || s.queue.empty() {
-			s.queue.postLookout()
+			s.queue.appointHead()
 			return v, err
 		}
 		w := s.queue.first()
-		s.queue.answer(w, outcome{run: s.grantLocked(v.next, w.want)})
+		s.queue.answer(w, reply{run: s.takeLocked(v.next, w.want)})
 	}
 }
 
-// judgeLocked is the policy's verdict on the next ID, with the store's limit added.
-func (s *sequencer) judgeLocked(now reading) (verdict, error) {
+// decideLocked is the policy's verdict on the next ID, with the store's limit added.
+func (s *sequencer) decideLocked(now reading) (verdict, error) {
 	v, err := decide(&s.layout, s.maxDrift, s.positionLocked(), now)
 	if r := &s.reservation; err == nil && v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick) {
 		v.wait, v.fault = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}
 		if r.renewing {
-			v.outage = realTime() - r.asked
+			v.outage = realTime() - r.since
 		}
 		select {
 		case s.prompt <- struct{}{}:
@@ -453,15 +415,15 @@ func (s *sequencer) judgeLocked(now reading) (verdict, error) {
 
 var errNoAnswer = errors.New("no renewal has reached further yet")
 
-// grantLocked issues up to want IDs at the position of a ready verdict.
-func (s *sequencer) grantLocked(at position, want int64) run {
+// takeLocked takes up to want IDs at the position of a ready verdict.
+func (s *sequencer) takeLocked(at position, want int64) run {
 	count := min(want, s.layout.perTick()-at.used)
 	s.last = position{at.tick, at.used + count}
 	s.issued += uint64(count)
 	return run{s.layout.pack(at.tick, s.worker, at.used), count}
 }
 
-// openLocked opens the rest of the tick just granted to the hot path, until the clock's own tick ends.
+// openLocked opens the rest of the tick just used to the fast path, until the clock's own tick ends.
 // It waits until the tick is busy, so that light traffic allocates nothing.
 func (s *sequencer) openLocked(now reading) {
 	stuck := now.monotonic == math.MinInt64 // a mock that was made centuries ahead
@@ -469,11 +431,11 @@ func (s *sequencer) openLocked(now reading) {
 		return
 	}
 	t := &openTick{
-		from:  now.monotonic,
-		until: now.monotonic + (s.layout.offset(now.tick+1) - now.elapsed),
-		base:  s.layout.pack(s.last.tick, s.worker, 0),
-		step:  s.step,
-		size:  s.layout.perTick(),
+		from:   now.monotonic,
+		until:  now.monotonic + (s.layout.offset(now.tick+1) - now.elapsed),
+		base:   s.layout.pack(s.last.tick, s.worker, 0),
+		stride: s.stride,
+		size:   s.layout.perTick(),
 	}
 	if s.cycles != nil && now.physical {
 		t.span = s.rate.learn(now.cycles, now.monotonic, s.cycles())

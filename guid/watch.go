@@ -16,7 +16,7 @@ type timeSource struct {
 	suspended func() time.Duration // how long the host has slept
 }
 
-// A reading is one look at the generator's clock.
+// A reading is what the generator's clock showed at one moment.
 type reading struct {
 	cycles    uint64        // the cycle counter, if there is one
 	monotonic time.Duration // since the source's origin
@@ -25,8 +25,8 @@ type reading struct {
 	tick      int64
 	physical  bool // the host's own time, in step with its counter: not a synctest bubble's, say
 
-	// For waits only: look leaves these at 0.
-	real  time.Duration // realTime just before the look
+	// For waits only: observe leaves these at 0.
+	real  time.Duration // realTime just before the reading
 	still time.Duration // real time for which the tick is known not to have changed
 }
 
@@ -37,8 +37,8 @@ type clockWatch struct {
 	tick int64 // of the latest reading
 
 	// A step that is over the limit moves the wall clock by more than the limit. So the guard has
-	// nothing to check for calmFor after calmFrom, which is the checkpoint as time since the epoch.
-	calmFrom, calmFor time.Duration
+	// nothing to check for skipFor after skipFrom, which is the checkpoint as time since the epoch.
+	skipFrom, skipFor time.Duration
 
 	// A forward step is measured from the checkpoint: a recent reading that was not refused, behind
 	// or outside the layout. So neither the end of a rollback nor the first setting of a clock is a jump.
@@ -55,13 +55,13 @@ type clockWatch struct {
 	rollbacks, jumps uint64
 
 	*timeSource
-	layout    *Layout
-	lookAgain func() // takes the lock, and looks
+	layout       *Layout
+	observeAgain func() // takes the lock, and observes
 }
 
-func newClockWatch(source *timeSource, l *Layout, t tolerance, lookAgain func()) clockWatch {
-	w := clockWatch{timeSource: source, layout: l, lookAgain: lookAgain, tick: -1, stillTick: -1}
-	_, _ = w.look(-1, t) // sets the checkpoint; calls will meet any fault themselves
+func newClockWatch(source *timeSource, l *Layout, t tolerance, observeAgain func()) clockWatch {
+	w := clockWatch{timeSource: source, layout: l, observeAgain: observeAgain, tick: -1, stillTick: -1}
+	_, _ = w.observe(-1, t) // sets the checkpoint; calls will meet any fault themselves
 	return w
 }
 
@@ -80,28 +80,28 @@ func (w *clockWatch) read() (now reading) {
 	return now
 }
 
-func (w *clockWatch) calm(elapsed time.Duration) bool {
-	return uint64(elapsed-w.calmFrom) < uint64(w.calmFor)
+func (w *clockWatch) skipStepCheck(elapsed time.Duration) bool {
+	return uint64(elapsed-w.skipFrom) < uint64(w.skipFor)
 }
 
-// glance is look, for a reading that shows a clock which has simply moved on. For any other reading,
+// observeIfSteady is observe, for a reading that shows a clock which has simply moved on. For any other reading,
 // such as one that is stale, it changes nothing and is false.
-func (w *clockWatch) glance(elapsed time.Duration, tick int64) bool {
-	if !w.calm(elapsed) || tick < w.tick {
+func (w *clockWatch) observeIfSteady(elapsed time.Duration, tick int64) bool {
+	if !w.skipStepCheck(elapsed) || tick < w.tick {
 		return false
 	}
 	w.tick = tick
 	return true
 }
 
-// look returns a reading that IDs may be made from.
-func (w *clockWatch) look(lastTick int64, t tolerance) (reading, error) {
+// observe reads the clock, notes any step, and returns a reading that IDs may be made from.
+func (w *clockWatch) observe(lastTick int64, t tolerance) (reading, error) {
 	now := w.read()
 	invalid := w.layout.checkTick(now.tick, now.wall)
-	if w.glance(now.elapsed, now.tick) {
+	if w.observeIfSteady(now.elapsed, now.tick) {
 		return now, invalid
 	}
-	w.calmFor = 0
+	w.skipFor = 0
 	var suspended time.Duration
 	if now.physical {
 		suspended = w.suspended()
@@ -117,17 +117,17 @@ func (w *clockWatch) look(lastTick int64, t tolerance) (reading, error) {
 	w.tick, w.behind = now.tick, w.behind && now.tick < lastTick
 	if !w.behind && invalid == nil {
 		w.jump, w.checkpoint, w.checkpointUptime = 0, now.wall, now.monotonic+suspended
-		// Steps within one calm spell add up, so it is a small part of the limit.
-		w.calmFrom, w.calmFor = now.elapsed, min(cmp.Or(t.jumpLimit, defaultJumpLimit), defaultJumpLimit)/16
+		// Steps that go unchecked add up, so this is a small part of the limit.
+		w.skipFrom, w.skipFor = now.elapsed, min(cmp.Or(t.jumpLimit, defaultJumpLimit), defaultJumpLimit)/16
 	}
 	return now, invalid
 }
 
-// lookWaiting is look, with the real times that a wait is judged by. They are taken on either side
-// of the look, so that a pause of this goroutine cannot pass for a stall of the clock.
-func (w *clockWatch) lookWaiting(lastTick int64, t tolerance) (reading, error) {
+// observeTimed is observe, with the real times that a wait is judged by. They are taken on either side
+// of the reading, so that a pause of this goroutine cannot pass for a stall of the clock.
+func (w *clockWatch) observeTimed(lastTick int64, t tolerance) (reading, error) {
 	before := realTime()
-	now, err := w.look(lastTick, t)
+	now, err := w.observe(lastTick, t)
 	if now.tick != w.stillTick {
 		w.stillTick, w.stillSince = now.tick, realTime()
 	}
@@ -135,8 +135,8 @@ func (w *clockWatch) lookWaiting(lastTick int64, t tolerance) (reading, error) {
 	return now, err
 }
 
-// recheck makes the next look a full one, as a new tolerance needs.
-func (w *clockWatch) recheck() { w.calmFor = 0 }
+// recheck makes the next reading check for a step, as a new tolerance needs.
+func (w *clockWatch) recheck() { w.skipFor = 0 }
 
 // checkJump is the guard of WithMaxForwardJump. Uptime is monotonic time with suspends counted in.
 func (w *clockWatch) checkJump(wall time.Time, uptime time.Duration, t tolerance) error {
@@ -148,11 +148,11 @@ func (w *clockWatch) checkJump(wall time.Time, uptime time.Duration, t tolerance
 	if (step - w.jump).Abs() > t.jumpLimit { // a new step, or another after it
 		w.jump, w.jumpSince = step, uptime
 		w.jumps++
-		// Without a look when the hold ends, a second glitch could pass for this one having lasted.
-		systemClock.AfterFunc(t.jumpHold, w.lookAgain)
+		// Without a reading when the hold ends, a second glitch could pass for this one having lasted.
+		systemClock.AfterFunc(t.jumpHold, w.observeAgain)
 	}
-	if left := t.jumpHold - (uptime - w.jumpSince); left > 0 {
-		return fmt.Errorf("%w by %v; it will be trusted in %v", ErrClockJump, step, left)
+	if remaining := t.jumpHold - (uptime - w.jumpSince); remaining > 0 {
+		return fmt.Errorf("%w by %v; it will be trusted in %v", ErrClockJump, step, remaining)
 	}
 	return nil
 }

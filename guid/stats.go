@@ -1,0 +1,37 @@
+package guid
+
+import "time"
+
+// Stats describes a generator's sequence, including the work of other generators that share it.
+// Apart from Issued and Failures, the counters count episodes, not the calls that an episode affects.
+type Stats struct {
+	// Issued is the number of IDs handed out.
+	Issued uint64
+	// Failures is the number of calls that returned an error.
+	Failures uint64
+	// Rollbacks counts the times the clock was seen to step back, within MaxDrift or not.
+	Rollbacks uint64
+	// ForwardJumps counts steps over the limit of [WithMaxForwardJump].
+	ForwardJumps uint64
+	// Waits counts the times that callers began to wait.
+	Waits uint64
+	// RenewalFailures counts the times that renewals in the store began to fail.
+	RenewalFailures uint64
+	// WorkerChanges counts the moves to another worker number.
+	WorkerChanges uint64
+	// Lead is how far the last tick used is ahead of the clock, or 0.
+	Lead time.Duration
+	// ReservedUntil is how long the generator can go on without its store. It is zero with
+	// [NewGUID], while no worker is held, and after Close.
+	ReservedUntil time.Time
+	// RenewalError is why the store cannot be renewed at present, or nil.
+	RenewalError error
+}
+
+// Stats returns a snapshot. Keeping the counters costs the calls nothing.
+func (g *GUID) Stats() Stats {
+	if g.seq == nil {
+		return Stats{}
+	}
+	return g.seq.stats()
+}
