@@ -190,20 +190,6 @@ func TestAcquireWaitsForAMarkUpToWindowPlusMaxWait(t *testing.T) {
 	})
 }
 
-func TestGuardedJumpDoesNotReachTheStore(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		dir, wall := t.TempDir(), running()
-		g := acquire(t, newStore(t, dir, 0, 0), wall, guid.WithMaxForwardJump(time.Second, time.Minute))
-		record := markFile(t, dir)
-		wall.Step(time.Hour)
-		time.Sleep(10 * time.Second)
-		require.ErrorIs(t, g.Stats().RenewalError, guid.ErrClockJump)
-		assert.Equal(t, record, markFile(t, dir))
-		wall.Step(-time.Hour)
-		assert.Less(t, next(t, g), g.Layout().MinID(t0.Add(11*time.Second)))
-	})
-}
-
 func TestMaxDriftBeyondTheWindowStopsAtTheMark(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := guid.Standard()

@@ -31,7 +31,7 @@ func NewBackfill(l Layout, worker int64, after ID) (*Backfill, error) {
 	if err != nil {
 		return nil, err
 	}
-	b := &Backfill{layout: l, worker: worker, last: position{l.tickOf(after), parts.Sequence + 1}}
+	b := &Backfill{layout: l, worker: worker, last: position{tick: l.tickOf(after), used: parts.Sequence + 1}}
 	if after != 0 && parts.Worker != worker {
 		return nil, fmt.Errorf("%w: %d is from worker %d, so it did not end a run of worker %d", ErrInvalidID, after, parts.Worker, worker)
 	}
@@ -49,7 +49,7 @@ func (b *Backfill) At(t time.Time) (ID, error) {
 	if err := l.validate(); err != nil { // a zero Backfill
 		return 0, err
 	}
-	row := reading{wall: t, elapsed: l.elapsed(t)}
+	row := reading{time: t, elapsed: l.elapsed(t)}
 	row.tick = l.tickAt(row.elapsed)
 	if err := l.checkTick(row.tick, t); err != nil {
 		return 0, err
@@ -61,6 +61,13 @@ func (b *Backfill) At(t time.Time) (ID, error) {
 	if err != nil {
 		return 0, err
 	}
-	b.last, b.floor = position{v.next.tick, v.next.used + 1}, row.elapsed
+	if v.next.used == 0 { // spread by the tick alone, so that a second run gives the same IDs
+		var demand int64
+		if v.next.tick > row.tick { // a spill
+			demand = l.perTick()
+		}
+		v.next.used = firstSequence(l, demand, uint64(v.next.tick))
+	}
+	b.last, b.floor = position{tick: v.next.tick, used: v.next.used + 1}, row.elapsed
 	return l.pack(v.next.tick, b.worker, v.next.used), nil
 }

@@ -22,6 +22,11 @@ func TestBackfillKeepsTimesSpillsAndResumesAnywhere(t *testing.T) {
 		rng, l := rand.New(rand.NewPCG(seed, 0)), small()
 		l.SequenceBits, l.SequenceAboveWorker = rng.IntN(3), rng.IntN(2) == 0
 		whole, slow := backfill(t, l, 9, 0), slowGenerator{layout: l, worker: 9, maxDrift: day}
+		slow.first = func(tick time.Time) int64 { // wherever a run of one row would start it
+			id, err := backfill(t, l, 9, 0).At(tick)
+			require.NoError(t, err)
+			return sequenceOf(t, l, id)
+		}
 		var last guid.ID
 		for made := t0; made.Before(t0.Add(200 * ms)); made = made.Add(time.Duration(rng.IntN(8)/7*rng.IntN(9000)) * us) {
 			want, err := slow.next(made, 0)

@@ -40,12 +40,12 @@ func (k *keeper) claim(ctx context.Context) error {
 }
 
 func (k *keeper) tryClaim(ctx context.Context) error {
-	now, err := k.seq.beginRenewal()
+	now, err := k.now(ctx)
 	if err != nil {
 		return err
 	}
 	attempt, cancel := k.attempt(ctx)
-	lease, err := k.store.Claim(attempt, k.layout, now.wall)
+	lease, err := k.store.Claim(attempt, k.layout, now)
 	cancel()
 	if err != nil {
 		return err
@@ -88,7 +88,8 @@ func (k *keeper) adopt(ctx context.Context, lease Lease) error {
 		return err
 	}
 	k.lease, k.worker, k.window, k.mark, k.written = lease, worker, window, mark, mark
-	k.seq.adopt(worker, floor, mark)
+	k.server, _ = lease.(ClockLease)
+	k.seq.adopt(worker, floor, mark, k.server != nil)
 	k.log.Info("claimed a worker", "worker", worker, "until", mark)
 	return nil
 }
@@ -104,7 +105,7 @@ func (k *keeper) waitForFloor(ctx context.Context, lease Lease) error {
 		if err != nil {
 			return err
 		}
-		behind := floor.Sub(now.wall)
+		behind := floor.Sub(now.time)
 		if behind <= slack {
 			return nil
 		}

@@ -13,7 +13,7 @@ import (
 var (
 	// ErrClockRollback means that the clock reads earlier than a tick already used. See [RollbackError].
 	ErrClockRollback = errors.New("guid: clock is behind")
-	// ErrClockJump means that the clock is further ahead than [WithMaxForwardJump], or a store, allows.
+	// ErrClockJump means that the clock is further ahead of a server's than its store allows.
 	ErrClockJump = errors.New("guid: clock jumped ahead")
 	// ErrClockStalled means that a call waited for a clock that does not move, such as a frozen mock.
 	ErrClockStalled = errors.New("guid: clock is not advancing")

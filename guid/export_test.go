@@ -9,3 +9,6 @@ func WithCycles(cycles func() uint64) Option { return func(s *settings) { s.cycl
 func WithSuspended(suspended func() time.Duration) Option {
 	return func(s *settings) { s.suspended = suspended }
 }
+
+// WithSeed fixes where ticks start, for a clock whose readings are fixed.
+func WithSeed(seed uint64) Option { return func(s *settings) { s.seed = seed } }

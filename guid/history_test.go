@@ -23,9 +23,9 @@ type step struct {
 }
 
 func TestClockHistories(t *testing.T) {
-	const hour, second = time.Hour, time.Second
+	const hour, second, year = time.Hour, time.Second, 365 * day
 	epoch, end := small().Epoch.Sub(t0), small().Expires().Sub(t0)
-	drift, guard := guid.WithMaxDrift(10*ms), guid.WithMaxForwardJump(second, time.Minute)
+	drift := guid.WithMaxDrift(10 * ms)
 	for name, history := range map[string]struct {
 		option guid.Option
 		steps  []step
@@ -56,17 +56,31 @@ func TestClockHistories(t *testing.T) {
 		"a frozen clock stalls, and then recovers": {steps: []step{
 			{skip: 4, err: guid.ErrClockStalled}, {clock: ms - 1, err: guid.ErrClockStalled}, {clock: ms, tick: ms},
 		}},
-		"IDs follow a forward step": {steps: []step{
-			{}, {clock: ms, jump: hour, tick: hour + ms}, {clock: 2 * ms, jump: -hour, err: guid.ErrClockRollback},
+		"IDs follow a forward step within the limit": {steps: []step{
+			{}, {clock: ms, jump: second, tick: second + ms}, {clock: 2 * ms, jump: -second - 2*ms, err: guid.ErrClockRollback},
 		}, stats: guid.Stats{Rollbacks: 1}},
-		"by default a glitch of 50 days gives no ID, and costs nothing after": {steps: []step{
-			{}, {clock: ms, jump: 50 * day, err: guid.ErrClockJump}, {clock: second, jump: -50 * day, tick: second},
+		"a glitch of any size costs nothing": {steps: []step{
+			{}, {clock: ms, jump: second + 1, tick: ms}, {clock: 2 * ms, jump: -second - 1, tick: 2 * ms},
+			{clock: second, jump: hour, skip: 2, tick: second, sequence: 2}, {clock: 4 * second, jump: -hour, tick: 4 * second},
+			{clock: 5 * second, jump: 290 * year, tick: 5 * second}, {clock: 6 * second, jump: -290 * year, tick: 6 * second},
+		}, stats: guid.Stats{ForwardJumps: 3}},
+		"time stands still for a clock that is a little behind after a glitch": {steps: []step{
+			{}, {clock: second, jump: hour, tick: second}, {clock: second + ms, jump: -hour - 30*ms, tick: second, sequence: 1},
+			{clock: second + 31*ms, tick: second + ms}, {clock: second + 32*ms, jump: -2 * second, err: guid.ErrClockRollback},
+		}, stats: guid.Stats{ForwardJumps: 1, Rollbacks: 1}},
+		"a clock that is far behind after a glitch is a rollback": {steps: []step{
+			{}, {clock: second, jump: hour, tick: second}, {clock: 2 * second, jump: -2 * hour, err: guid.ErrClockRollback},
+		}, stats: guid.Stats{ForwardJumps: 1, Rollbacks: 1}},
+		"a step beyond the layout is never followed": {steps: []step{
+			{}, {clock: ms, jump: end, tick: ms}, {clock: hour, tick: hour},
 		}, stats: guid.Stats{ForwardJumps: 1}},
-		"by default the limit is a day, and the hold a minute": {steps: []step{
-			{jump: day, tick: day}, {clock: ms, jump: day + 1, err: guid.ErrClockJump},
-			{clock: time.Minute, err: guid.ErrClockJump}, {clock: time.Minute + ms, tick: 2*day + time.Minute + ms},
+		"the end of a glitch backwards is no step, even if it stayed above the last ID": {steps: []step{
+			{}, {clock: 2 * hour, jump: -hour, tick: hour}, {clock: 2*hour + second, jump: hour, tick: 2*hour + second},
+		}},
+		"a lasting step back becomes steady time": {steps: []step{
+			{}, {clock: 2 * hour, jump: -hour, tick: hour}, {clock: 3 * hour, tick: 2 * hour}, {clock: 4 * hour, jump: hour, tick: 3 * hour},
 		}, stats: guid.Stats{ForwardJumps: 1}},
-		"a limit of 0 turns the guard off": {option: guid.WithMaxForwardJump(0, hour), steps: []step{
+		"a limit of 0 follows any step": {option: guid.WithMaxForwardJump(0, hour), steps: []step{
 			{}, {clock: ms, jump: 50 * day, tick: 50*day + ms},
 		}},
 		"a burst uses up the MaxDrift that a rollback needs": {option: drift, steps: []step{
@@ -75,31 +89,31 @@ func TestClockHistories(t *testing.T) {
 		"a rollback that stays ahead of the last ID is counted": {steps: []step{
 			{}, {clock: end, err: guid.ErrTimeOverflow}, {clock: ms, tick: ms},
 		}, stats: guid.Stats{Rollbacks: 1}},
-		"a guarded jump changes nothing": {option: guard, steps: []step{
-			{}, {clock: ms, jump: hour, err: guid.ErrClockJump}, {clock: second, err: guid.ErrClockJump},
-			{clock: 2 * second, jump: -hour, tick: 2 * second},
+		"a step before the first call is not followed": {steps: []step{
+			{jump: hour}, {jump: -hour, sequence: 1},
 		}, stats: guid.Stats{ForwardJumps: 1}},
-		"a jump before the first call is guarded": {option: guard, steps: []step{
-			{jump: hour, err: guid.ErrClockJump}, {jump: -hour},
-		}, stats: guid.Stats{ForwardJumps: 1}},
-		"a guarded jump is trusted after the hold": {option: guard, steps: []step{
-			{}, {clock: second, jump: hour, err: guid.ErrClockJump}, {clock: 61*second - 1, err: guid.ErrClockJump},
+		"a step is followed once it has lasted for a minute": {steps: []step{
+			{}, {clock: second, jump: hour, tick: second}, {clock: 61*second - 1, tick: 61*second - ms},
 			{clock: 61 * second, tick: hour + 61*second}, {clock: 62 * second, tick: hour + 62*second},
 		}, stats: guid.Stats{ForwardJumps: 1}},
-		"a second jump starts the hold again": {option: guard, steps: []step{
-			{jump: hour, err: guid.ErrClockJump}, {clock: 59 * second, jump: hour, err: guid.ErrClockJump},
-			{clock: 61 * second, err: guid.ErrClockJump}, {clock: 119 * second, tick: 2*hour + 119*second},
+		"the limit and the hold can be changed": {option: guid.WithMaxForwardJump(hour, second), steps: []step{
+			{jump: hour, tick: hour}, {clock: ms, jump: day, tick: hour + ms}, {clock: second + ms, tick: day + hour + second + ms},
+		}, stats: guid.Stats{ForwardJumps: 1}},
+		"a second step starts the hold again": {steps: []step{
+			{jump: hour}, {clock: 59 * second, jump: hour, tick: 59 * second},
+			{clock: 61 * second, tick: 61 * second}, {clock: 119 * second, tick: 2*hour + 119*second},
 		}, stats: guid.Stats{ForwardJumps: 2}},
-		"a jump that shrinks and grows starts the hold again": {option: guard, steps: []step{
-			{jump: 2 * hour, err: guid.ErrClockJump}, {clock: second, jump: -2*hour + 2*second, err: guid.ErrClockJump},
-			{clock: 59 * second, jump: hour, err: guid.ErrClockJump}, {clock: 61 * second, err: guid.ErrClockJump},
+		"a step that shrinks and grows starts the hold again": {steps: []step{
+			{jump: 2 * hour}, {clock: second, jump: -2*hour + 2*second, tick: second},
+			{clock: 59 * second, jump: hour, tick: 59 * second}, {clock: 61 * second, tick: 61 * second},
 		}, stats: guid.Stats{ForwardJumps: 3}},
-		"the guard passes idle time and small steps": {option: guard, steps: []step{
+		"idle time is no step, and small steps do not add up": {steps: []step{
 			{}, {clock: hour, tick: hour}, {clock: 2 * hour, jump: second, tick: 2*hour + second},
 			{clock: 3 * hour, jump: second, tick: 3*hour + 2*second},
 		}},
-		"the guard passes the end of a rollback": {option: guard, steps: []step{
-			{}, {clock: ms, jump: -hour, err: guid.ErrClockRollback}, {clock: 2 * ms, jump: hour, tick: 2 * ms},
+		"the end of a rollback is no step, however long it lasted": {steps: []step{
+			{}, {clock: ms, jump: -hour, err: guid.ErrClockRollback}, {clock: hour / 2, err: guid.ErrClockRollback},
+			{clock: hour/2 + ms, jump: hour, tick: hour/2 + ms},
 		}, stats: guid.Stats{Rollbacks: 1}},
 		"the clock is before the epoch": {steps: []step{
 			{clock: epoch - 1, err: guid.ErrBeforeEpoch}, {clock: epoch, tick: epoch},

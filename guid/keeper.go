@@ -24,9 +24,12 @@ type keeper struct {
 	lease   Lease // nil while it is lost
 	worker  int64 // of the latest lease
 	window  time.Duration
-	mark    time.Time // the highest that the store has confirmed for lease
-	written time.Time // the highest that it may have written
-	failing bool      // a renewal has failed, and none has succeeded since
+	mark    time.Time  // the highest that the store has confirmed for lease
+	written time.Time  // the highest that it may have written
+	server  ClockLease // the latest lease, even once released, if it has a clock
+
+	// What has been logged, and still holds.
+	failing, overruled, skewed bool
 
 	cancel  context.CancelFunc
 	stopped chan error // receives the result of the final release
@@ -44,9 +47,9 @@ func (k *keeper) start() {
 // interval is the time between renewals, and the most that one may take.
 func (k *keeper) interval() time.Duration { return min(k.window/3, maxInterval) }
 
-// keep renews at each interval, or sooner if a call has run past the mark.
+// keep renews at each interval, or sooner if the sequencer prompts it.
 func (k *keeper) keep(ctx context.Context) {
-	for {
+	for ctx.Err() == nil {
 		select {
 		case <-ctx.Done():
 			return
@@ -54,24 +57,24 @@ func (k *keeper) keep(ctx context.Context) {
 		case <-systemClock.After(k.interval()):
 		}
 		rested := systemClock.After(minBackoff)
-		for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
-			err := k.renew(ctx)
-			if ctx.Err() != nil {
-				return
-			}
-			if k.report(err); err == nil {
-				break
-			}
-			if _, err := k.seq.observe(); err != nil {
-				backoff = minBackoff // the store is not being asked, and calls will need it as soon as the clock is back
-			}
-			if sleep(ctx, nil, backoff/2+rand.N(backoff/2)) != nil {
-				return
-			}
-		}
+		k.renewUntilDone(ctx)
 		select { // calls that stay at the mark, as under a large MaxDrift, must not flood the store
 		case <-ctx.Done():
 		case <-rested:
+		}
+	}
+}
+
+// renewUntilDone returns once a renewal has succeeded, or ctx has ended.
+func (k *keeper) renewUntilDone(ctx context.Context) {
+	defer k.seq.outage.start()()
+	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
+		err := k.renew(ctx)
+		if ctx.Err() != nil {
+			return
+		}
+		if k.report(err); err == nil || sleep(ctx, nil, backoff/2+rand.N(backoff/2)) != nil {
+			return
 		}
 	}
 }
@@ -140,19 +143,24 @@ func (k *keeper) replaceLease(ctx context.Context) error {
 
 // extend reserves a window from now, and returns the mark once it is durable.
 func (k *keeper) extend(ctx context.Context, lease Lease) (time.Time, error) {
-	now, err := k.seq.beginRenewal()
+	now, err := k.now(ctx)
 	if err != nil {
 		return time.Time{}, err
 	}
 	_, _, window := lease.Info()
-	mark := roundUp(now.wall.Add(window))
+	mark := roundUp(now.Add(window))
 	return mark, k.write(ctx, lease, mark)
 }
 
 func (k *keeper) write(ctx context.Context, lease Lease, mark time.Time) error {
 	ctx, cancel := k.attempt(ctx)
 	defer cancel()
-	return lease.Extend(ctx, mark)
+	err := lease.Extend(ctx, mark)
+	if err == nil {
+		k.seq.outage.restart()
+	}
+	k.noteSkew(lease)
+	return err
 }
 
 // attempt bounds a background call to the store, so that one which hangs leaves time for another.

@@ -45,10 +45,10 @@ func (j *journal) option() guid.Option { return guid.WithLogger(slog.New(slog.Ne
 // A remoteStore is a store behind a link that can fall silent.
 type remoteStore struct {
 	guid.Store
-	silent     atomic.Bool
-	window     time.Duration // instead of the store's, if set
-	writes     atomic.Int64
-	failWrites int64 // how many of the first
+	silent, lost atomic.Bool
+	window       time.Duration // instead of the store's, if set
+	writes       atomic.Int64
+	failWrites   int64 // how many of the first
 }
 
 type remoteLease struct {
@@ -80,6 +80,9 @@ func (l remoteLease) Info() (int64, time.Time, time.Duration) {
 func (l remoteLease) Extend(ctx context.Context, mark time.Time) error {
 	if err := l.reach(ctx); err != nil {
 		return err
+	}
+	if l.lost.Load() {
+		return guid.ErrLeaseLost
 	}
 	if l.writes.Add(1) <= l.failWrites {
 		return errors.New("the file is in use")
@@ -167,6 +170,8 @@ func TestHolderStopsUsingAWorkerAsSoonAsItLearnsOfTheLoss(t *testing.T) {
 	})
 }
 
+var followSteps = guid.WithMaxForwardJump(0, 0)
+
 // crashedFloor returns the mark that a successor would find if the holder of worker 0 crashed now.
 func crashedFloor(t *testing.T, dir string) time.Time {
 	after := t.TempDir()
@@ -184,10 +189,10 @@ func TestMarkComesBackDownWithTheClock(t *testing.T) {
 		opts        []guid.Option
 		written     bool
 	}{
-		"guard on":                  {50 * day, 10 * time.Second, nil, false},
-		"guard off":                 {50 * day, 1500 * ms, []guid.Option{guid.WithMaxForwardJump(0, 0)}, true},
-		"under the guard's limit":   {time.Hour, 1500 * ms, nil, true},
-		"outlasts the guard's hold": {50 * day, 62 * time.Second, nil, true},
+		"shorter than the hold": {50 * day, 10 * time.Second, nil, false},
+		"no limit":              {50 * day, 1500 * ms, []guid.Option{followSteps}, true},
+		"under the limit":       {time.Hour, 1500 * ms, []guid.Option{guid.WithMaxForwardJump(day, time.Minute)}, true},
+		"longer than the hold":  {50 * day, 62 * time.Second, nil, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -216,7 +221,7 @@ func TestMarkComesBackDownWithTheClock(t *testing.T) {
 func TestLeaseIsKeptUntilTheStoreCanTakeTheMarkDown(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, wall := t.TempDir(), running()
-		g := acquire(t, newStore(t, dir, 0, 0), wall)
+		g := acquire(t, newStore(t, dir, 0, 0), wall, followSteps)
 		wall.Step(time.Hour)
 		time.Sleep(1500 * ms)
 		wall.Step(-time.Hour)
@@ -245,7 +250,7 @@ func TestUsedUpTickLongerThanTheWindowIsNoOutage(t *testing.T) {
 func TestMarkStaysAboveAnIDFromAJump(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		dir, wall := t.TempDir(), running()
-		g := acquire(t, newStore(t, dir, 0, 0), wall)
+		g := acquire(t, newStore(t, dir, 0, 0), wall, followSteps)
 		wall.Step(time.Hour)
 		parts, err := g.Layout().Decode(next(t, g))
 		require.NoError(t, err)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"math/rand/v2"
 	"reflect"
 	"time"
 
@@ -21,6 +22,7 @@ type settings struct {
 	maxWait time.Duration
 	log     *slog.Logger
 	tolerance
+	seed uint64 // for firstSequence
 }
 
 // tolerance holds the settings on which all users of one sequence must agree.
@@ -28,11 +30,10 @@ type tolerance struct {
 	maxDrift, jumpLimit, jumpHold time.Duration
 }
 
-const defaultJumpLimit = 24 * time.Hour
-
 var silent = slog.New(slog.DiscardHandler)
 
 // WithClock sets the source of time, such as a clock.Mock in a test. The default is the system clock.
+// On any other, each tick's sequence starts at 0, so that tests are exact.
 // Generators on different clocks share nothing, even if both clocks wrap the system's: give those
 // different workers.
 func WithClock(c clock.Clock) Option { return func(s *settings) { s.clock = c } }
@@ -48,23 +49,24 @@ func WithMaxWait(d time.Duration) Option { return func(s *settings) { s.maxWait 
 // used-up sequence no wait, at the price of inexact timestamps. The default is 0.
 func WithMaxDrift(d time.Duration) Option { return func(s *settings) { s.maxDrift = d } }
 
-// WithMaxForwardJump distrusts a forward step of the wall clock that is larger than limit: calls
-// return [ErrClockJump] until the clock comes back or the step has lasted for hold.
-// Time for which the host was suspended is no step. The defaults are 24h and 1m; a limit of 0
-// follows the clock wherever it goes.
+// WithMaxForwardJump distrusts a forward step of the wall clock that is larger than limit. Calls go on
+// from the time before the step, by the monotonic clock, until the step has lasted for hold. With a
+// store on a server, they do so until the server's clock agrees with the step, and through a step
+// back as well. Time for which the host was suspended is no step.
+// The defaults are 1s and 1m; a limit of 0 follows the clock wherever it goes.
 func WithMaxForwardJump(limit, hold time.Duration) Option {
 	return func(s *settings) { s.jumpLimit, s.jumpHold = limit, hold }
 }
 
-// WithLogger receives a store's events: waits, claims, failed renewals and recoveries.
+// WithLogger receives a store's events: waits, claims, failed renewals, wrong clocks and recoveries.
 // The default is silence.
 func WithLogger(l *slog.Logger) Option { return func(s *settings) { s.log = l } }
 
 func newSettings(opts []Option) (*settings, error) {
 	s := &settings{
 		timeSource: timeSource{clock: systemClock, suspended: host.Suspended},
-		tolerance:  tolerance{jumpLimit: defaultJumpLimit, jumpHold: time.Minute},
-		layout:     Standard(), maxWait: time.Second, log: silent,
+		tolerance:  tolerance{jumpLimit: time.Second, jumpHold: time.Minute},
+		layout:     Standard(), maxWait: time.Second, log: silent, seed: rand.Uint64(),
 	}
 	for _, opt := range opts {
 		if opt == nil {

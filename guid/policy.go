@@ -5,10 +5,13 @@ import (
 	"time"
 )
 
-// A position is a place in a worker's sequence: the first used numbers of tick are gone.
+// A position is a place in a worker's sequence: the numbers of tick below used are gone.
 type position struct {
 	tick, used int64
+	skipped    int64 // how many of those were never issued
 }
+
+func (p position) issued() int64 { return p.used - p.skipped }
 
 // A verdict says where the next ID goes, and what stands in its way.
 type verdict struct {
@@ -25,7 +28,7 @@ func (v verdict) obstacle(now reading, limit time.Duration) error {
 	if v.wait == 0 || now.still < limit {
 		return v.fault
 	}
-	stall := fmt.Errorf("%w: it has read %s for %v", ErrClockStalled, stamp(now.wall), now.still.Round(time.Millisecond))
+	stall := fmt.Errorf("%w: it has read %s for %v", ErrClockStalled, stamp(now.time), now.still.Round(time.Millisecond))
 	if v.fault != nil {
 		return fmt.Errorf("%w (%w)", stall, v.fault)
 	}
@@ -39,7 +42,7 @@ func decide(l *Layout, maxDrift time.Duration, last position, now reading) (verd
 		return verdict{next: position{tick: now.tick}}, nil
 	}
 	v := verdict{next: wrapSequence(l, last)}
-	if err := l.checkTick(v.next.tick, now.wall); err != nil {
+	if err := l.checkTick(v.next.tick, now.time); err != nil {
 		return verdict{}, err
 	}
 	if rollback := l.offset(last.tick) - now.elapsed; rollback > maxDrift {

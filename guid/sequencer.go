@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,7 +25,8 @@ type sequencer struct {
 	epoch    int64 // in Unix nanoseconds, which may wrap
 	quietIDs int64 // a tick is opened once it has issued more than this
 	layout   Layout
-	system   bool // the clock is the system's
+	system   bool   // the clock is the system's
+	seed     uint64 // for firstSequence
 
 	// mu guards these too.
 	queue       queue
@@ -36,21 +36,21 @@ type sequencer struct {
 	handles     int // open ones
 	tolerance
 	renewalFailures, workerChanges uint64
+	skew                           time.Duration // Stats.StoreSkew
 
 	// These need no lock.
 	timeSource
 	stride          ID // between successive IDs of a tick
 	prompt          chan struct{}
 	failures, waits atomic.Uint64
+	outage          outageTimer
 }
 
 // A reservation is how far a store lets a sequencer go.
 type reservation struct {
-	tick     int64         // the highest that may be used; durable before it is set
-	until    time.Time     // the mark
-	err      error         // why it cannot be renewed at present, or nil
-	renewing bool          // the store has been asked for more, and has not given it yet
-	since    time.Duration // realTime when that began
+	tick  int64     // the highest that may be used; durable before it is set
+	until time.Time // the mark
+	err   error     // why it cannot be renewed at present, or nil
 }
 
 func newSequencer(set *settings) *sequencer {
@@ -59,9 +59,10 @@ func newSequencer(set *settings) *sequencer {
 	l.Epoch = l.start(0)
 	_, shift := l.shifts()
 	s.origin, s.epoch, s.stride, s.quietIDs = s.clock.Now(), l.Epoch.UnixNano(), 1<<shift, min((l.perTick()+3)/4, 4)
-	s.tolerance, s.worker, s.last = set.tolerance, -1, position{-1, l.perTick()}
+	s.tolerance, s.seed, s.worker, s.last = set.tolerance, set.seed, -1, position{-1, l.perTick(), l.perTick()}
 	s.reservation.tick = l.ticks() - 1
-	s.watch = newClockWatch(&s.timeSource, l, s.tolerance, func() { _, _ = s.observe() })
+	s.watch = clockWatch{timeSource: &s.timeSource, layout: l, onStep: s.onStepLocked, tick: -1, stillTick: -1}
+	_, _ = s.observe() // begins steady time; calls will meet any fault themselves
 	if s.cycles != nil {
 		s.rate.cycles = s.cycles()
 	}
@@ -91,10 +92,12 @@ func (s *sequencer) takeFast(want int64, prev ID) run {
 // caches: without the shortcut it is 10 times slower.
 func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 	var now time.Time
-	if s.system {
-		now = time.Now() // the same, with less code to fetch
+	var monotonic time.Duration
+	if s.system { // one call has both readings
+		now = time.Now()
+		monotonic = now.Sub(s.origin)
 	} else {
-		now = s.clock.Now()
+		now, monotonic = s.clock.Now(), s.clock.Since(s.origin)
 	}
 	elapsed := time.Duration(now.UnixNano() - s.epoch)
 	at := position{tick: int64(elapsed / s.layout.Tick)}
@@ -103,14 +106,14 @@ func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 	}
 	s.mu.Lock()
 	if at.tick == s.last.tick {
-		at.used = s.last.used
+		at = s.last
 	}
 	unshared := s.open.Load() == nil && s.queue.empty() // nobody else has a claim on the next ID
 	inOrder := s.last.tick <= at.tick && s.layout.pack(at.tick, s.worker, at.used) > prev
 	reserved := at.tick <= s.reservation.tick
-	quiet := at.used < s.quietIDs
-	if unshared && inOrder && reserved && quiet && s.watch.observeIfSteady(elapsed, at.tick) {
-		r = s.takeLocked(at, want)
+	quiet := at.issued() < s.quietIDs
+	if unshared && inOrder && reserved && quiet && s.watch.observeIfSteady(elapsed, monotonic, at.tick) {
+		r = s.takeLocked(at, want, elapsed)
 	}
 	s.mu.Unlock()
 	return r
@@ -126,7 +129,7 @@ func (s *sequencer) takeOrQueue(want int64, budget waitBudget) (*waiter, reply) 
 		}
 	}
 	s.sealLocked()
-	now, err := s.watch.observe(s.last.tick, s.tolerance)
+	now, err := s.observeLocked()
 	if err != nil {
 		return nil, reply{err: err}
 	}
@@ -135,11 +138,10 @@ func (s *sequencer) takeOrQueue(want int64, budget waitBudget) (*waiter, reply) 
 		return nil, reply{err: err}
 	}
 	if v.ready() {
-		r := s.takeLocked(v.next, want)
+		r := s.takeLocked(v.next, want, now.elapsed)
 		s.openLocked(now)
 		return nil, reply{run: r}
 	}
-	now.real = realTime()
 	if err := budget.check(v, now); err != nil {
 		return nil, reply{err: err}
 	}
@@ -160,7 +162,7 @@ func (s *sequencer) serveQueue(head *waiter) (wait time.Duration, waiting bool) 
 		return 0, false
 	}
 	var v verdict
-	now, err := s.observeQueueLocked()
+	now, err := s.observeLocked()
 	if err == nil {
 		v, err = s.serveQueueLocked(now)
 	}
@@ -195,14 +197,16 @@ func (s *sequencer) cancel(w *waiter, err error) {
 func (s *sequencer) preview() (v verdict, now reading, worker int64, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if now, err = s.observeQueueLocked(); err == nil {
+	if now, err = s.observeLocked(); err == nil {
 		v, err = s.decideLocked(now)
 	}
 	return v, now, s.worker, err
 }
 
-// until returns how far t is ahead of the clock. It takes no lock.
-func (s *sequencer) until(t time.Time) time.Duration { return t.Sub(s.clock.Now()) }
+// until returns how far t is ahead of the time that IDs carry. It takes no lock.
+func (s *sequencer) until(t time.Time) time.Duration {
+	return t.Add(time.Duration(s.watch.offset.Load())).Sub(s.clock.Now())
+}
 
 func (s *sequencer) countFailure() { s.failures.Add(1) }
 func (s *sequencer) countWait()    { s.waits.Add(1) }
@@ -228,7 +232,6 @@ func (s *sequencer) addHandle(worker int64, t tolerance) error {
 			s.assignLocked(worker, floor)
 		}
 		s.tolerance = t
-		s.watch.recheck()
 	}
 	s.handles++
 	return nil
@@ -258,45 +261,56 @@ func (s *sequencer) currentWorker() int64 {
 func (s *sequencer) stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	now, _ := s.observeLocked()
 	stats := Stats{
 		Issued:    s.issued + uint64(s.positionLocked().used-s.last.used),
 		Rollbacks: s.watch.rollbacks, ForwardJumps: s.watch.jumps, Waits: s.waits.Load(),
 		Failures: s.failures.Load(), WorkerChanges: s.workerChanges,
 		RenewalFailures: s.renewalFailures, ReservedUntil: s.reservation.until, RenewalError: s.reservation.err,
+		ClockOffset: time.Duration(s.watch.offset.Load()), StoreSkew: s.skew,
 	}
 	if s.last.tick > 0 {
-		stats.Lead = max(s.layout.start(s.last.tick).Sub(s.clock.Now()), 0)
+		stats.Lead = max(s.layout.start(s.last.tick).Sub(now.time), 0)
 	}
 	return stats
 }
 
 // What the keeper uses.
 
-// prompts has a value once a call has run past the reservation.
+// prompts has a value once a call has run past the reservation, or has met a step that a server can settle.
 func (s *sequencer) prompts() <-chan struct{} { return s.prompt }
 
 // observe reads the clock as a call would, so that a time which calls refuse never reaches the store.
 func (s *sequencer) observe() (reading, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return s.observeQueueLocked()
+	return s.observeLocked()
 }
 
-// beginRenewal is observe, just before the store is asked. An outage counts from the first such call.
-func (s *sequencer) beginRenewal() (reading, error) {
+// settleStep lets the server's time settle a step. sent is steady time before the server was asked.
+func (s *sequencer) settleStep(sent, server time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	now, err := s.observeQueueLocked()
-	if r := &s.reservation; err == nil && !r.renewing {
-		r.renewing, r.since = true, now.real
-	}
-	return now, err
+	s.sealLocked() // so that the next call has the new time
+	received, _ := s.observeLocked()
+	s.watch.steady.settle(server.Sub(received.steady), server.Sub(sent))
+	now, _ := s.observeLocked()
+	s.skew = server.Sub(now.time)
+}
+
+func (s *sequencer) setSkew(skew time.Duration) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.skew = skew
 }
 
 // adopt moves to a worker, whose ticks may be used if they start after floor and no later than mark.
-func (s *sequencer) adopt(worker int64, floor, mark time.Time) {
+func (s *sequencer) adopt(worker int64, floor, mark time.Time, hasServer bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.watch.hasServer = hasServer; s.watch.steady.step.size != 0 {
+		s.onStepLocked()
+	}
 	if s.worker >= 0 && s.worker != worker {
 		s.workerChanges++
 	}
@@ -342,9 +356,9 @@ func (s *sequencer) halt() {
 func (s *sequencer) assignLocked(worker, floor int64) {
 	s.sealLocked()
 	s.worker = worker
-	s.last = position{max(s.last.tick, floor), s.layout.perTick()}
+	s.last = position{max(s.last.tick, floor), s.layout.perTick(), s.layout.perTick()}
 	if worker == 0 && s.last.tick < 0 {
-		s.last = position{0, 1} // steps over the ID 0
+		s.last = position{0, 1, 1} // steps over the ID 0
 	}
 }
 
@@ -353,20 +367,37 @@ func (s *sequencer) reserveQueueLocked(mark time.Time) {
 	s.reservation = reservation{tick: min(l.tickAt(l.elapsed(mark)), l.ticks()-1), until: mark}
 }
 
-// observeQueueLocked reads the clock for anything but a call's first attempt. Like decideLocked, it seals the
-// open tick on a fault, so that every call meets a fault that anyone has seen.
-func (s *sequencer) observeQueueLocked() (reading, error) {
-	now, err := s.watch.observeTimed(s.last.tick, s.tolerance)
+// observeLocked reads the clock. Like decideLocked, it seals the open tick on a fault, so that every
+// call meets a fault that anyone has seen.
+func (s *sequencer) observeLocked() (reading, error) {
+	now, err := s.watch.observe(s.last.tick, s.tolerance)
 	if err != nil {
 		s.sealLocked()
 	}
 	return now, err
 }
 
+// onStepLocked arranges for a new step to be settled.
+func (s *sequencer) onStepLocked() {
+	if s.watch.hasServer {
+		s.promptKeeper()
+		return
+	}
+	// Without a reading when the hold ends, a second glitch could pass for this one having lasted.
+	systemClock.AfterFunc(s.jumpHold, func() { _, _ = s.observe() })
+}
+
+func (s *sequencer) promptKeeper() {
+	select {
+	case s.prompt <- struct{}{}:
+	default:
+	}
+}
+
 // positionLocked returns last, brought up to date with the open tick.
 func (s *sequencer) positionLocked() position {
 	if t := s.open.Load(); t != nil {
-		return position{s.last.tick, t.taken()}
+		return position{s.last.tick, t.taken(), s.last.skipped}
 	}
 	return s.last
 }
@@ -390,7 +421,7 @@ func (s *sequencer) serveQueueLocked(now reading) (verdict, error) {
 			return v, err
 		}
 		w := s.queue.first()
-		s.queue.answer(w, reply{run: s.takeLocked(v.next, w.want)})
+		s.queue.answer(w, reply{run: s.takeLocked(v.next, w.want, now.elapsed)})
 	}
 }
 
@@ -399,13 +430,8 @@ func (s *sequencer) decideLocked(now reading) (verdict, error) {
 	v, err := decide(&s.layout, s.maxDrift, s.positionLocked(), now)
 	if r := &s.reservation; err == nil && v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick) {
 		v.wait, v.fault = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}
-		if r.renewing {
-			v.outage = realTime() - r.since
-		}
-		select {
-		case s.prompt <- struct{}{}:
-		default:
-		}
+		v.outage = s.outage.elapsed()
+		s.promptKeeper()
 	}
 	if v.fault != nil {
 		s.sealLocked()
@@ -416,9 +442,19 @@ func (s *sequencer) decideLocked(now reading) (verdict, error) {
 var errNoAnswer = errors.New("no renewal has reached further yet")
 
 // takeLocked takes up to want IDs at the position of a ready verdict.
-func (s *sequencer) takeLocked(at position, want int64) run {
+func (s *sequencer) takeLocked(at position, want int64, elapsed time.Duration) run {
+	if at.used == 0 && s.system {
+		waiters := int64(len(s.queue.waiters))
+		demand := max(want, waiters)
+		if at.tick == s.last.tick+1 || waiters > 0 {
+			demand = max(demand, s.last.issued())
+		}
+		// The nanoseconds differ even between copies of one process, which share the seed.
+		at.used = firstSequence(&s.layout, demand, s.seed^uint64(elapsed))
+		at.skipped = at.used
+	}
 	count := min(want, s.layout.perTick()-at.used)
-	s.last = position{at.tick, at.used + count}
+	s.last = position{at.tick, at.used + count, at.skipped}
 	s.issued += uint64(count)
 	return run{s.layout.pack(at.tick, s.worker, at.used), count}
 }
@@ -426,8 +462,7 @@ func (s *sequencer) takeLocked(at position, want int64) run {
 // openLocked opens the rest of the tick just used to the fast path, until the clock's own tick ends.
 // It waits until the tick is busy, so that light traffic allocates nothing.
 func (s *sequencer) openLocked(now reading) {
-	stuck := now.monotonic == math.MinInt64 // a mock that was made centuries ahead
-	if s.last.used <= s.quietIDs || s.last.used == s.layout.perTick() || stuck {
+	if s.last.issued() <= s.quietIDs || s.last.used == s.layout.perTick() || now.saturated() {
 		return
 	}
 	t := &openTick{

@@ -17,6 +17,7 @@ type slowGenerator struct {
 	worker   int64
 	maxDrift time.Duration
 	last     guid.Parts
+	first    func(tick time.Time) int64 // the first sequence number of a tick that the clock has reached; nil for 0
 }
 
 func (s *slowGenerator) next(now time.Time, prev guid.ID) (guid.ID, error) {
@@ -26,6 +27,8 @@ func (s *slowGenerator) next(now time.Time, prev guid.ID) (guid.ID, error) {
 	p := guid.Parts{Time: now.Truncate(s.layout.Tick), Worker: s.worker}
 	if !p.Time.After(s.last.Time) {
 		p.Time, p.Sequence = s.last.Time, s.last.Sequence+1
+	} else if s.first != nil {
+		p.Sequence = s.first(p.Time)
 	}
 	if p.Sequence == 1<<s.layout.SequenceBits {
 		p.Time, p.Sequence = p.Time.Add(s.layout.Tick), 0

@@ -11,7 +11,7 @@ type Stats struct {
 	Failures uint64
 	// Rollbacks counts the times the clock was seen to step back, within MaxDrift or not.
 	Rollbacks uint64
-	// ForwardJumps counts steps over the limit of [WithMaxForwardJump].
+	// ForwardJumps counts forward steps over the limit of [WithMaxForwardJump].
 	ForwardJumps uint64
 	// Waits counts the times that callers began to wait.
 	Waits uint64
@@ -21,8 +21,12 @@ type Stats struct {
 	WorkerChanges uint64
 	// Lead is how far the last tick used is ahead of the clock, or 0.
 	Lead time.Duration
-	// ReservedUntil is how long the generator can go on without its store. It is zero with
-	// [NewGUID], while no worker is held, and after Close.
+	// ClockOffset is the wall clock less the time that IDs carry, while a step is not followed.
+	ClockOffset time.Duration
+	// StoreSkew is the server's clock less the generator's, when they were last compared.
+	StoreSkew time.Duration
+	// ReservedUntil is how long the generator can go on without its store, in the time that IDs
+	// carry. It is zero with [NewGUID], while no worker is held, and after Close.
 	ReservedUntil time.Time
 	// RenewalError is why the store cannot be renewed at present, or nil.
 	RenewalError error

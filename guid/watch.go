@@ -1,12 +1,15 @@
 package guid
 
 import (
-	"cmp"
-	"fmt"
+	"math"
+	"sync/atomic"
 	"time"
 
 	"github.com/benbjohnson/clock"
 )
+
+// clockNoise is a difference between the wall clock and steady time that is too small to look into.
+const clockNoise = time.Millisecond
 
 // A timeSource is a generator's clock, with what the host adds to it. It never changes.
 type timeSource struct {
@@ -16,143 +19,142 @@ type timeSource struct {
 	suspended func() time.Duration // how long the host has slept
 }
 
-// A reading is what the generator's clock showed at one moment.
+// A reading is the generator's time at one moment.
 type reading struct {
+	time    time.Time     // what IDs carry: the wall clock, or steady time during a step that is not followed
+	elapsed time.Duration // time, since the epoch
+	tick    int64
+	steady  time.Time
+	step    step // one that has not been followed
+
+	// These are read just before it, so that preemption can only close an open tick early.
 	cycles    uint64        // the cycle counter, if there is one
 	monotonic time.Duration // since the source's origin
-	wall      time.Time
-	elapsed   time.Duration // wall, since the epoch
-	tick      int64
-	physical  bool // the host's own time, in step with its counter: not a synctest bubble's, say
+	real      time.Duration // realTime
 
-	// For waits only: observe leaves these at 0.
-	real  time.Duration // realTime just before the reading
-	still time.Duration // real time for which the tick is known not to have changed
+	still    time.Duration // real time for which the tick is known not to have changed
+	physical bool          // the host's own time, in step with its counter: not a synctest bubble's, say
 }
 
-// A clockWatch reads a sequencer's clock, and remembers enough to notice steps and stalls.
-// The sequencer's lock guards it, so its readings are in order, and a slow goroutine cannot pass for
-// a rollback.
+// saturated reports whether the monotonic time is of no use, as on a mock that has moved by centuries.
+func (r *reading) saturated() bool { return r.monotonic.Abs() == math.MaxInt64 }
+
+// A clockWatch reads a sequencer's clock, and decides what time IDs carry. The sequencer's lock
+// guards it, so its readings are in order, and a slow goroutine cannot pass for a rollback.
 type clockWatch struct {
 	tick int64 // of the latest reading
+	// If the latest reading was trusted, bias is steady time since the epoch, less monotonic time.
+	bias    time.Duration
+	trusted bool
 
-	// A step that is over the limit moves the wall clock by more than the limit. So the guard has
-	// nothing to check for skipFor after skipFrom, which is the checkpoint as time since the epoch.
-	skipFrom, skipFor time.Duration
+	behind    bool // the clock stepped back and has not yet reached the last tick used
+	bridging  bool // the latest reading was steady time, or the wall clock has not caught up with that
+	hasServer bool // a server's clock, not the hold, decides whether a step is followed
+	steady    steadyClock
+	offset    atomic.Int64 // Stats.ClockOffset; it may be read without the lock
 
-	// A forward step is measured from the checkpoint: a recent reading that was not refused, behind
-	// or outside the layout. So neither the end of a rollback nor the first setting of a clock is a jump.
-	checkpoint       time.Time
-	checkpointUptime time.Duration
-
-	behind    bool          // the clock stepped back and has not yet reached the last tick used
-	jump      time.Duration // size of the step being refused, or 0
-	jumpSince time.Duration // uptime when it was first seen
-
-	stillTick  int64         // of the latest reading by a waiter
-	stillSince time.Duration // realTime just after a waiter first read it
+	stillTick  int64         // of the latest reading by observe
+	stillSince time.Duration // realTime just after that tick was first read
 
 	rollbacks, jumps uint64
 
 	*timeSource
-	layout       *Layout
-	observeAgain func() // takes the lock, and observes
+	layout *Layout
+	onStep func() // is told of each new step, with the lock held
 }
 
-func newClockWatch(source *timeSource, l *Layout, t tolerance, observeAgain func()) clockWatch {
-	w := clockWatch{timeSource: source, layout: l, observeAgain: observeAgain, tick: -1, stillTick: -1}
-	_, _ = w.observe(-1, t) // sets the checkpoint; calls will meet any fault themselves
-	return w
-}
-
-// read reads the clock and changes nothing. Each source is read before the one that it stands in
-// for, so that preemption between them can only close an open tick early.
-func (w *clockWatch) read() (now reading) {
-	if w.cycles != nil {
-		now.cycles = w.cycles()
-	}
-	now.monotonic = w.clock.Since(w.origin)
-	wall := w.clock.Now()
-	now.wall = wall.Round(0)
-	now.physical = wall != now.wall // only == shows a monotonic part
-	now.elapsed = w.layout.elapsed(now.wall)
-	now.tick = w.layout.tickAt(now.elapsed)
-	return now
-}
-
-func (w *clockWatch) skipStepCheck(elapsed time.Duration) bool {
-	return uint64(elapsed-w.skipFrom) < uint64(w.skipFor)
-}
-
-// observeIfSteady is observe, for a reading that shows a clock which has simply moved on. For any other reading,
-// such as one that is stale, it changes nothing and is false.
-func (w *clockWatch) observeIfSteady(elapsed time.Duration, tick int64) bool {
-	if !w.skipStepCheck(elapsed) || tick < w.tick {
+// observeIfSteady is observe, for a reading of a clock that has simply moved on. For any other
+// reading, such as one that is stale, it changes nothing and is false.
+func (w *clockWatch) observeIfSteady(elapsed, monotonic time.Duration, tick int64) bool {
+	if !w.trusted || uint64(elapsed-monotonic-w.bias+clockNoise) > uint64(2*clockNoise) || tick < w.tick {
 		return false
 	}
 	w.tick = tick
 	return true
 }
 
-// observe reads the clock, notes any step, and returns a reading that IDs may be made from.
+// observe reads the clock, notes any step or stall, and returns the time that IDs may be made from.
 func (w *clockWatch) observe(lastTick int64, t tolerance) (reading, error) {
-	now := w.read()
-	invalid := w.layout.checkTick(now.tick, now.wall)
-	if w.observeIfSteady(now.elapsed, now.tick) {
-		return now, invalid
+	l, now := w.layout, w.read()
+	size := now.time.Sub(now.steady)
+	if w.steady.noteStep(size, now.monotonic, t.jumpLimit) {
+		if size > 0 {
+			w.jumps++
+		}
+		w.onStep()
 	}
-	w.skipFor = 0
-	var suspended time.Duration
-	if now.physical {
-		suspended = w.suspended()
+	step := w.steady.step
+	// A time outside the layout is of no use, however long it lasts.
+	follow := step.size == 0 || !w.hasServer && now.monotonic-step.since >= t.jumpHold && now.time.Before(l.start(l.ticks()))
+	onSteady := !follow && (size > 0 || step.overruled)
+	if onSteady {
+		now.time = now.steady
+		w.offset.Store(int64(size))
+	} else {
+		w.offset.Store(0)
 	}
-	// A second monotonic reading keeps a pause in the middle of read from passing for a step.
-	if err := w.checkJump(now.wall, w.clock.Since(w.origin)+suspended, t); err != nil {
-		return now, err
-	}
+	now.time = w.bridge(now.time, onSteady, t.jumpLimit)
+	now.elapsed = l.elapsed(now.time)
+	now.tick = l.tickAt(now.elapsed)
+	invalid := l.checkTick(now.tick, now.time)
+
 	if now.tick < w.tick && !w.behind {
 		w.behind = true
 		w.rollbacks++
 	}
 	w.tick, w.behind = now.tick, w.behind && now.tick < lastTick
-	if !w.behind && invalid == nil {
-		w.jump, w.checkpoint, w.checkpointUptime = 0, now.wall, now.monotonic+suspended
-		// Steps that go unchecked add up, so this is a small part of the limit.
-		w.skipFrom, w.skipFor = now.elapsed, min(cmp.Or(t.jumpLimit, defaultJumpLimit), defaultJumpLimit)/16
+	// Without these conditions, the end of a rollback or the first setting of a clock would be a step.
+	if w.trusted = follow && !w.behind && !w.bridging && invalid == nil && !now.saturated(); w.trusted {
+		w.trust(&now, size)
 	}
+	now.step = w.steady.step
+	if now.tick != w.stillTick { // timed from after the reading, so that a pause cannot pass for a stall
+		w.stillTick, w.stillSince = now.tick, realTime()
+	}
+	now.still = now.real - w.stillSince
 	return now, invalid
 }
 
-// observeTimed is observe, with the real times that a wait is judged by. They are taken on either side
-// of the reading, so that a pause of this goroutine cannot pass for a stall of the clock.
-func (w *clockWatch) observeTimed(lastTick int64, t tolerance) (reading, error) {
-	before := realTime()
-	now, err := w.observe(lastTick, t)
-	if now.tick != w.stillTick {
-		w.stillTick, w.stillSince = now.tick, realTime()
+// read returns a reading whose time is the wall clock's, without its tick.
+func (w *clockWatch) read() reading {
+	now := reading{real: realTime()}
+	if w.cycles != nil {
+		now.cycles = w.cycles()
 	}
-	now.real, now.still = before, before-w.stillSince
-	return now, err
+	now.monotonic = w.clock.Since(w.origin)
+	wall := w.clock.Now()
+	now.time = wall.Round(0)
+	now.physical = wall != now.time // only == shows a monotonic part
+	if now.steady = now.time; w.steady.zero.IsZero() || now.saturated() {
+		return now
+	}
+	now.steady = w.steady.at(now.time, now.monotonic, w.clock.Since(w.origin))
+	if now.physical && now.time.Sub(now.steady).Abs() > clockNoise { // only then, because it takes system calls
+		w.steady.addSuspend(w.suspended())
+		now.steady = w.steady.at(now.time, now.monotonic, w.clock.Since(w.origin))
+	}
+	return now
 }
 
-// recheck makes the next reading check for a step, as a new tolerance needs.
-func (w *clockWatch) recheck() { w.skipFor = 0 }
+// trust makes steady time go on from now, which is ahead of it by size.
+func (w *clockWatch) trust(now *reading, size time.Duration) {
+	if w.steady.zero.IsZero() {
+		w.steady = steadyClock{zero: now.time.Add(-now.monotonic), suspended: w.suspended()}
+	}
+	w.steady.follow(size)
+	w.bias = w.layout.elapsed(w.steady.zero)
+}
 
-// checkJump is the guard of WithMaxForwardJump. Uptime is monotonic time with suspends counted in.
-func (w *clockWatch) checkJump(wall time.Time, uptime time.Duration, t tolerance) error {
-	step := wall.Sub(w.checkpoint.Add(uptime - w.checkpointUptime))
-	if t.jumpLimit == 0 || w.checkpoint.IsZero() || step <= t.jumpLimit {
-		w.jump = 0
-		return nil
+// bridge keeps a change between steady time and the wall clock from being a rollback. A clock that
+// is set right after a glitch is always a little off, and if it is behind, time stands still for it.
+func (w *clockWatch) bridge(now time.Time, onSteady bool, limit time.Duration) time.Time {
+	if w.bridging || onSteady {
+		latest := w.layout.start(w.tick)
+		if gap := latest.Sub(now); 0 < gap && gap <= limit {
+			w.bridging = true
+			return latest
+		}
 	}
-	if (step - w.jump).Abs() > t.jumpLimit { // a new step, or another after it
-		w.jump, w.jumpSince = step, uptime
-		w.jumps++
-		// Without a reading when the hold ends, a second glitch could pass for this one having lasted.
-		systemClock.AfterFunc(t.jumpHold, w.observeAgain)
-	}
-	if remaining := t.jumpHold - (uptime - w.jumpSince); remaining > 0 {
-		return fmt.Errorf("%w by %v; it will be trusted in %v", ErrClockJump, step, remaining)
-	}
-	return nil
+	w.bridging = onSteady
+	return now
 }

@@ -32,23 +32,95 @@ func TestSuspendIsNoJumpAndExcusesNoLaterOne(t *testing.T) {
 	}
 	assert.Zero(t, g.Stats().ForwardJumps)
 	wall.stepped = 2 * day
-	require.ErrorIs(t, g.Ready(), guid.ErrClockJump)
+	assert.Equal(t, wall.stepped, g.Stats().ClockOffset)
+	wall.slept += day
+	assert.Equal(t, g.Layout().MinID(wall.Now().Add(-wall.stepped))|1<<12, next(t, g), "steady time counts a suspend too")
 }
 
-func TestEveryGlitchIsGuardedThoughNoCallSeesTheClockReturn(t *testing.T) {
+func TestEveryGlitchIsHeldThoughNoCallSeesTheClockReturn(t *testing.T) {
 	for _, first := range []struct{ jump, lasts time.Duration }{{50 * day, time.Second}, {100 * 365 * day, 2 * time.Minute}} {
 		synctest.Test(t, func(t *testing.T) {
-			wall := running()
+			wall, truth := running(), running()
 			g := open(t, 1, wall)
 			wall.Step(first.jump)
-			require.ErrorIs(t, g.Ready(), guid.ErrClockJump)
+			require.True(t, trueTime(t, g, truth, callNextID))
 			time.Sleep(first.lasts)
 			wall.Step(-first.jump)
 			time.Sleep(2 * time.Minute)
 			wall.Step(50 * day)
-			_, err := g.NextID()
-			require.ErrorIs(t, err, guid.ErrClockJump)
+			require.True(t, trueTime(t, g, truth, callNextID))
 		})
+	}
+}
+
+func TestGlitchesFailNoCallAndGiveNoFutureID(t *testing.T) {
+	for name, start := range map[string]func(*testing.T, clock.Clock) *guid.GUID{
+		"NewGUID":   func(t *testing.T, c clock.Clock) *guid.GUID { return open(t, 1, c) },
+		"directory": func(t *testing.T, c clock.Clock) *guid.GUID { return acquire(t, newStore(t, t.TempDir(), 0, 0), c) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			forEach(t, allCalls, func(t *testing.T, c call) {
+				wall, truth := running(), running()
+				g := start(t, wall)
+				for _, size := range []time.Duration{2 * time.Second, time.Hour, 50 * day, 200 * 365 * day} {
+					for _, step := range []time.Duration{size, -size} {
+						wall.Step(step)
+						for i := range 40 { // longer than the directory's window, with quiet and busy ticks
+							time.Sleep(100 * ms)
+							for range 1 + i%2*10 {
+								require.True(t, trueTime(t, g, truth, c))
+							}
+						}
+						stats := g.Stats()
+						assert.Equal(t, max(step, 0), stats.ClockOffset)
+						assert.Zero(t, stats.Lead)
+						require.NoError(t, stats.RenewalError)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestNextAfterGoesBySteadyTimeInAGlitch(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall := running()
+		g := open(t, 1, wall)
+		wall.Step(time.Hour)
+		_, err := g.NextAfter(t.Context(), g.Layout().MinID(wall.Now()))
+		require.ErrorIs(t, err, guid.ErrFutureID)
+		id, err := g.NextAfter(t.Context(), compose(t, g.Layout(), 100*ms, 0, 0))
+		require.NoError(t, err)
+		assert.Equal(t, compose(t, g.Layout(), 100*ms, 1, 0), id)
+	})
+}
+
+// A pausingClock is preempted for an hour at one of its readings.
+type pausingClock struct {
+	*clock.Mock
+	readings int // until the pause
+}
+
+func (c *pausingClock) pause() {
+	if c.readings--; c.readings == 0 {
+		c.Add(time.Hour)
+	}
+}
+
+func (c *pausingClock) Now() time.Time                  { c.pause(); return c.Mock.Now() }
+func (c *pausingClock) Since(t time.Time) time.Duration { c.pause(); return c.Mock.Since(t) }
+
+func TestPauseBetweenReadingsIsNoStep(t *testing.T) {
+	for at := 1; at <= 6; at++ {
+		wall := &pausingClock{Mock: mockAt(t0)}
+		g := open(t, 1, wall)
+		wall.readings = at
+		for range 3 {
+			require.NoError(t, g.Ready())
+			require.True(t, trueTime(t, g, wall.Mock, callNextID))
+		}
+		require.Negative(t, wall.readings)
+		assert.Zero(t, g.Stats().ForwardJumps)
 	}
 }
 
@@ -63,10 +135,9 @@ func TestFirstSettingOfAClockIsNoJump(t *testing.T) {
 func TestNewJumpLimitHoldsFromTheFirstCall(t *testing.T) {
 	wall := stepclock.New(mockAt(t0), 0)
 	require.NoError(t, open(t, 1, wall).Close())
-	g := open(t, 1, wall, guid.WithMaxForwardJump(time.Second, time.Minute))
-	wall.Step(time.Minute)
-	_, err := g.NextID()
-	require.ErrorIs(t, err, guid.ErrClockJump)
+	g := open(t, 1, wall, guid.WithMaxForwardJump(10*ms, time.Minute))
+	wall.Step(20 * ms)
+	assert.Equal(t, compose(t, g.Layout(), 0, 1, 0), next(t, g))
 }
 
 func TestReadyReportsAStallButNotLoad(t *testing.T) {

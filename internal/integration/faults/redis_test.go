@@ -207,7 +207,7 @@ func TestWildClockSpoilsNothing(t *testing.T) {
 
 	h := f.start(c)
 	h.tell("5h")
-	h.awaitLine("ahead of the server's")
+	h.outlast(fence)
 	h.tell("-5h")
 	h.outlast(0)
 	h.close()
