@@ -10,14 +10,18 @@ import (
 // whose tick had filled from one that is out of order.
 const maxSpill = 1 << 24
 
-// Backfill gives old rows unique, increasing IDs that carry the rows' own times. It reserves nothing:
-// give it a worker that no generator has ever had, and that lies outside every store's range.
-// It is not safe for concurrent use.
+// maxRowLead is how far ahead of this host's clock a row's time may be.
+const maxRowLead = time.Minute
+
+// Backfill gives old rows unique, increasing IDs that carry the rows' own times. The same rows give the
+// same IDs in every run. It reserves nothing: give it a worker that no generator has ever had, and
+// set that aside with [ManagedStore.Reserve] or keep it outside every store's range. It is not safe for concurrent use.
 type Backfill struct {
 	layout Layout
 	worker int64
 	last   position
 	floor  time.Duration // the earliest time that the next row may have, since the epoch
+	latest time.Time     // a time that was allowed when the clock was last read
 }
 
 // NewBackfill starts a run. after is 0, or the last ID of an earlier run, which this one continues
@@ -43,7 +47,8 @@ func NewBackfill(l Layout, worker int64, after ID) (*Backfill, error) {
 }
 
 // At returns the ID for the next row, which was made at t. Once a tick is full, its rows spill into
-// the next. Rows must come in time order: an earlier one is [ErrOutOfOrder]. An error changes nothing.
+// the next. Rows must come in time order: an earlier one is [ErrOutOfOrder]. A time that is over a
+// minute ahead of the system clock is [ErrFutureID]. An error changes nothing.
 func (b *Backfill) At(t time.Time) (ID, error) {
 	l := &b.layout
 	if err := l.validate(); err != nil { // a zero Backfill
@@ -53,6 +58,11 @@ func (b *Backfill) At(t time.Time) (ID, error) {
 	row.tick = l.tickAt(row.elapsed)
 	if err := l.checkTick(row.tick, t); err != nil {
 		return 0, err
+	}
+	if t.After(b.latest) {
+		if b.latest = systemClock.Now().Round(0).Add(maxRowLead); t.After(b.latest) {
+			return 0, fmt.Errorf("%w: the row's time, %s, is over %v ahead of the clock", ErrFutureID, stamp(t), maxRowLead)
+		}
 	}
 	if row.elapsed < b.floor {
 		return 0, fmt.Errorf("%w: %s is earlier than the row before it; sort the rows by time", ErrOutOfOrder, stamp(t))

@@ -3,6 +3,7 @@ package guid_test
 import (
 	"math/rand/v2"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -55,6 +56,7 @@ func TestBackfillRefusesBadRowsAndChangesNothing(t *testing.T) {
 	require.NoError(t, err)
 	for made, want := range map[time.Time]error{
 		t0: guid.ErrOutOfOrder, t0.Add(-day): guid.ErrOutOfOrder, {}: guid.ErrBeforeEpoch, l.Expires(): guid.ErrTimeOverflow,
+		time.Now().AddDate(1, 0, 0): guid.ErrFutureID,
 	} {
 		id, err := b.At(made)
 		require.ErrorIs(t, err, want)
@@ -66,11 +68,26 @@ func TestBackfillRefusesBadRowsAndChangesNothing(t *testing.T) {
 
 	_, err = backfill(t, l, 9, first).At(t0.Add(-5 * time.Second))
 	require.ErrorContains(t, err, "earlier than the row before it", "no spill is that long")
+	l.Epoch, l.TimeBits = t0, 20 // which has ended
 	end := l.Expires().Add(-ms)
 	_, err = backfill(t, l, 9, compose(t, l, end.Sub(t0), 9, 4095)).At(end)
 	require.ErrorIs(t, err, guid.ErrTimeOverflow)
 	_, err = new(guid.Backfill).At(t0)
 	require.ErrorIs(t, err, guid.ErrInvalidLayout)
+}
+
+func TestBackfillAllowsAMinuteAheadOfTheClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		time.Sleep(time.Until(t0))
+		b := backfill(t, guid.Standard(), 9, 0)
+		for range 2 {
+			_, err := b.At(time.Now().Add(time.Minute))
+			require.NoError(t, err)
+			_, err = b.At(time.Now().Add(time.Minute + 1))
+			require.ErrorIs(t, err, guid.ErrFutureID)
+			time.Sleep(time.Hour)
+		}
+	})
 }
 
 func TestBackfillRefusesBadSettings(t *testing.T) {

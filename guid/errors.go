@@ -21,7 +21,8 @@ var (
 	ErrBeforeEpoch = errors.New("guid: time is before the epoch")
 	// ErrTimeOverflow means that the layout's time bits are used up.
 	ErrTimeOverflow = errors.New("guid: time bits are full")
-	// ErrFutureID means that the ID given to [GUID.NextAfter] is too far ahead to wait for.
+	// ErrFutureID means that the ID given to [GUID.NextAfter] is too far ahead to wait for, or
+	// that a [Backfill] was given a row from the future.
 	ErrFutureID = errors.New("guid: ID is from the future")
 	// ErrInvalidWorker means that a worker number or range does not fit the layout.
 	ErrInvalidWorker = errors.New("guid: invalid worker")
