@@ -59,8 +59,16 @@ type ManagedStore interface {
 	// Reset makes a worker free and ready for use. One with a live holder is [ErrWorkerHeld].
 	// A mark that is ahead of the clock, or unreadable, is brought to the present only with force,
 	// because IDs that were issued under it can then repeat. Without force that is [ErrUnsafeReset],
-	// which says which IDs they are.
+	// which says which IDs they are. A reserved worker needs force too.
 	Reset(ctx context.Context, worker int64, force bool) error
+	// Reserve sets a worker aside for [NewGUID], a [Backfill] or the SQL function, whatever this
+	// store's own range. No claim of any client takes it until a forced Reset. purpose is 1 to 255
+	// bytes of text. A worker that is held, reserved for another purpose, damaged, or whose mark is
+	// ahead is [ErrWorkerHeld]. Like [Acquire], it creates the store and waits while claims are paused.
+	//
+	// It is safe to repeat. A store that loses data can lose a reservation, so repeat it whenever
+	// the worker's user starts.
+	Reserve(ctx context.Context, l Layout, worker int64, purpose string) error
 }
 
 // WorkerInfo is a store's record of one worker.
@@ -68,8 +76,9 @@ type WorkerInfo struct {
 	Worker int64       `json:"worker"`
 	State  WorkerState `json:"state"`
 	// Holder is the "host:pid" of the owner of a held or expired worker, if that recorded one.
+	// For a reserved worker it is the purpose.
 	Holder string `json:"holder,omitempty"`
-	// Mark is the latest time reserved. It is zero if the record is damaged.
+	// Mark is the latest time reserved. It is zero if the worker is damaged or reserved.
 	Mark time.Time `json:"mark,omitzero"`
 }
 
@@ -78,10 +87,11 @@ type WorkerState string
 
 // The states of a worker.
 const (
-	WorkerHeld    WorkerState = "held"    // its owner is alive, as far as the store can tell
-	WorkerExpired WorkerState = "expired" // its owner has gone without releasing it
-	WorkerFree    WorkerState = "free"    // it was released
-	WorkerDamaged WorkerState = "damaged" // its record is unreadable, so no claim takes it
+	WorkerHeld     WorkerState = "held"     // its owner is alive, as far as the store can tell
+	WorkerExpired  WorkerState = "expired"  // its owner has gone without releasing it
+	WorkerFree     WorkerState = "free"     // it was released
+	WorkerDamaged  WorkerState = "damaged"  // its record is unreadable, so no claim takes it
+	WorkerReserved WorkerState = "reserved" // it was set aside, so no claim takes it
 )
 
 // RetryError is a store's answer that a claim may succeed later. [Acquire] logs Err and asks again.

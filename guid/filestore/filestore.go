@@ -143,10 +143,36 @@ func (s *Store) Reset(ctx context.Context, worker int64, force bool) error {
 	}
 	mark, err := pool.ResetMark(r.describe(l == nil), now, force)
 	if l == nil {
-		return wrap(err)
+		return wrap(cmp.Or(err, guid.ErrWorkerHeld)) // a reserved worker's lock is held only for a moment
 	}
 	if err == nil {
 		err = l.setMark(mark)
 	}
 	return wrap(errors.Join(err, l.unlock(err == nil)))
+}
+
+// Reserve implements [guid.ManagedStore].
+func (s *Store) Reserve(ctx context.Context, l guid.Layout, worker int64, purpose string) error {
+	if err := cmp.Or(pool.CheckReservation(l, worker, purpose), ctx.Err()); err != nil {
+		return wrap(err)
+	}
+	r := record{s.dir, worker, l.String()}
+	if err := prepare(s.dir, r.layout); err != nil {
+		return wrap(err)
+	}
+	locked, err := lock(ctx, r)
+	if err != nil {
+		return wrap(err)
+	}
+	err = pool.CheckReservable(r.describe(locked == nil), time.Now(), purpose)
+	if locked == nil {
+		return wrap(err)
+	}
+	if err == nil {
+		err = writeFile(r.path(".holder"), purpose, rename)
+	}
+	if err == nil {
+		err = locked.setMark(time.UnixMilli(pool.Forever))
+	}
+	return wrap(errors.Join(err, locked.unlock(false)))
 }

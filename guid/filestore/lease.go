@@ -46,13 +46,13 @@ func lock(ctx context.Context, r record) (*lease, error) {
 	return l, nil
 }
 
-// tryLease returns nil, nil if another lease holds the worker.
+// tryLease returns nil, nil if another lease holds the worker, or it has just been reserved.
 func tryLease(ctx context.Context, r record, window time.Duration) (*lease, error) {
 	l, err := lock(ctx, r)
 	if l == nil {
 		return nil, err
 	}
-	if l.floor, err = r.read(); err != nil {
+	if l.floor, err = r.read(); err != nil || l.floor.UnixMilli() == pool.Forever {
 		return nil, errors.Join(err, l.unlock(false))
 	}
 	l.mark, l.window = l.floor, window

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/internal/pool"
 )
 
 // format is the first line of every record. It carries the version.
@@ -131,6 +132,8 @@ func (r record) describe(held bool) guid.WorkerInfo {
 	mark, err := r.read()
 	info := guid.WorkerInfo{Worker: r.worker, State: guid.WorkerFree, Holder: string(holder), Mark: mark.UTC()}
 	switch {
+	case mark.UnixMilli() == pool.Forever:
+		info.State, info.Mark = guid.WorkerReserved, time.Time{}
 	case held:
 		info.State = guid.WorkerHeld
 	case err != nil:

@@ -94,3 +94,17 @@ func TestResetWaitsForTheFence(t *testing.T) {
 	assert.Equal(t, guid.WorkerFree, states(t, s)[1])
 	assert.Equal(t, fence+" "+fence+" ", fields(t, server)["1"], "the fence covers what the record missed")
 }
+
+func TestReservationOutlastsAFence(t *testing.T) {
+	server := withVersion1(t)
+	s := newStore(t, server.Client, only(5))
+	require.NoError(t, s.Reserve(t.Context(), guid.Standard(), 5, "backfill"))
+	restartFromSnapshot(server)
+	requireFenced(t, s)
+	set(t, server, "fence", in(-time.Second))
+	_, err := claim(t, s)
+	require.ErrorIs(t, err, guid.ErrNoWorker)
+	workers, err := s.Workers(t.Context())
+	require.NoError(t, err)
+	assert.Contains(t, workers, guid.WorkerInfo{Worker: 5, State: guid.WorkerReserved, Holder: "backfill"})
+}

@@ -89,3 +89,8 @@ func (s *Store) Workers(ctx context.Context) ([]guid.WorkerInfo, error) { return
 func (s *Store) Reset(ctx context.Context, worker int64, force bool) error {
 	return s.pool.Reset(ctx, worker, force)
 }
+
+// Reserve implements [guid.ManagedStore].
+func (s *Store) Reserve(ctx context.Context, l guid.Layout, worker int64, purpose string) error {
+	return s.pool.Reserve(ctx, l, worker, purpose)
+}

@@ -71,7 +71,7 @@ for i = 1, #fields, 2 do
   local mark, floor = string.match(value, '^(%d+) (%d+) %w*$')
   if not worker then
     if string.find(fields[i], '^was:') then kept[fields[i]] = kept[fields[i]] or value end
-  elseif not mark then
+  elseif not mark or mark == '253402300799999' then -- damaged, or reserved: pool.Forever
     kept[worker] = value
   elseif tonumber(mark) > far then
     kept[worker] = mark .. ' ' .. floor .. ' '

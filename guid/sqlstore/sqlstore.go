@@ -12,19 +12,14 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
-	"unicode/utf8"
 
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/internal/pool"
 )
 
-const (
-	maxName = 255
-	// maxReach bounds window + skew, which is how long a crash can keep a worker from use.
-	maxReach = 24 * time.Hour
-)
+// maxReach bounds window + skew, which is how long a crash can keep a worker from use.
+const maxReach = 24 * time.Hour
 
 // Store is a [guid.ManagedStore] in an SQL database.
 type Store struct {
@@ -62,8 +57,8 @@ func New(db *sql.DB, d Dialect, name string, opts ...Option) (*Store, error) {
 		return nil, errors.New("sqlstore: the database is nil")
 	case dialects[d] == nil:
 		return nil, errors.New("sqlstore: the dialect is not Postgres, MySQL or SQLite")
-	case name == "" || len(name) > maxName || !utf8.ValidString(name) || strings.ContainsRune(name, 0):
-		return nil, fmt.Errorf("sqlstore: the name must be 1 to %d bytes of UTF-8, with no NUL", maxName)
+	case !pool.IsText(name):
+		return nil, errors.New("sqlstore: the name " + pool.TextRule)
 	case err != nil:
 		return nil, fmt.Errorf("sqlstore: %w", err)
 	case s.settings.Window > maxReach-s.settings.Skew:
@@ -85,4 +80,9 @@ func (s *Store) Workers(ctx context.Context) ([]guid.WorkerInfo, error) { return
 // Reset implements [guid.ManagedStore].
 func (s *Store) Reset(ctx context.Context, worker int64, force bool) error {
 	return s.pool.Reset(ctx, worker, force)
+}
+
+// Reserve implements [guid.ManagedStore].
+func (s *Store) Reserve(ctx context.Context, l guid.Layout, worker int64, purpose string) error {
+	return s.pool.Reserve(ctx, l, worker, purpose)
 }

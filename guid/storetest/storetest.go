@@ -1,7 +1,8 @@
 // Package storetest checks an implementation of [guid.Store].
 //
 // It checks what can be seen through the interface, and keeps the contract of [guid.Lease] as it
-// does so. What happens after a holder dies is checked only with [WithCrash].
+// does so. What happens after a holder dies is checked only with [WithCrash], and Reserve only on a
+// [guid.ManagedStore].
 package storetest
 
 import (
@@ -42,6 +43,8 @@ func Run(t *testing.T, newStore func(t *testing.T, first, last int64) guid.Store
 		{"AnotherLayoutIsRefused", 2, false, suite.anotherLayoutIsRefused},
 		{"EndedContextClaimsNothing", 1, false, suite.endedContextClaimsNothing},
 		{"SuccessiveGeneratorsIncrease", 1, false, suite.successiveGeneratorsIncrease},
+		{"ReservedWorkerIsNeverClaimed", 2, false, suite.reservedWorkerIsNeverClaimed},
+		{"OnlyAnUnusedWorkerIsReserved", 1, false, suite.onlyAnUnusedWorkerIsReserved},
 		{"MarkSurvivesACrash", 1, true, suite.markSurvivesACrash},
 		{"FormerOwnerCannotExtend", 1, true, suite.formerOwnerCannotExtend},
 		{"FormerOwnerReleasesNothing", 1, true, suite.formerOwnerReleasesNothing},

@@ -17,7 +17,10 @@ import (
 )
 
 func storeWith(flaws ...flaw) func(*testing.T, int64, int64) guid.Store {
-	return func(_ *testing.T, first, last int64) guid.Store {
+	return func(t *testing.T, first, last int64) guid.Store {
+		if len(flaws) == 1 && strings.HasPrefix(string(flaws[0]), "reserve") {
+			return newManagedStore(t, first, last, flaws[0])
+		}
 		return &flawedStore{flaws: flaws, first: first, records: make([]record, last-first+1)}
 	}
 }
@@ -41,6 +44,8 @@ var catches = map[string][][]flaw{
 	"AnotherLayoutIsRefused":       {{ignoresLayout}},
 	"EndedContextClaimsNothing":    {{ignoresContext}},
 	"SuccessiveGeneratorsIncrease": {{forgetsNearMarks}},
+	"ReservedWorkerIsNeverClaimed": {{reserveWritesNothing}},
+	"OnlyAnUnusedWorkerIsReserved": {{reserveIgnoresOwner}},
 	"MarkSurvivesACrash":           {{forgetsDeadMarks}, {keepsDeadOwners}, {extendWritesNothing, claimReserves, releaseRaises}},
 	"FormerOwnerCannotExtend":      {{extendIgnoresOwner}},
 	"FormerOwnerReleasesNothing":   {{releaseLowersForeign}, {releaseFreesForeign}},

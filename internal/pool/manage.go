@@ -14,6 +14,8 @@ func state(v *View, r *Record) guid.WorkerState {
 	switch {
 	case r.Damaged:
 		return guid.WorkerDamaged
+	case r.Mark == Forever:
+		return guid.WorkerReserved
 	case r.Token == "":
 		return guid.WorkerFree
 	case r.leased(v.Now) && !v.markTooFarAhead(r):
@@ -24,7 +26,7 @@ func state(v *View, r *Record) guid.WorkerState {
 
 func describe(v *View, r Record) guid.WorkerInfo {
 	info := guid.WorkerInfo{Worker: r.Worker, State: state(v, &r), Holder: r.Holder}
-	if r.Exists && !r.Damaged {
+	if r.Exists && !r.Damaged && r.Mark != Forever {
 		info.Mark = time.UnixMilli(r.Mark).UTC()
 	}
 	return info
@@ -75,6 +77,10 @@ func ResetMark(w guid.WorkerInfo, now time.Time, force bool) (time.Time, error) 
 	switch {
 	case w.State == guid.WorkerHeld:
 		return now, fmt.Errorf("%w: %d, by %q", guid.ErrWorkerHeld, w.Worker, w.Holder)
+	case w.State == guid.WorkerReserved && force:
+		return now, nil
+	case w.State == guid.WorkerReserved:
+		return now, fmt.Errorf("%w: worker %d is reserved for %q, whose IDs could repeat unless it has stopped", guid.ErrUnsafeReset, w.Worker, w.Holder)
 	case w.State != guid.WorkerDamaged && w.Mark.IsZero():
 		return now, fmt.Errorf("%w: %d has never been used", guid.ErrInvalidWorker, w.Worker)
 	case w.State != guid.WorkerDamaged && !w.Mark.After(now):

@@ -159,7 +159,7 @@ func (p *Pool) untilLeasesExpire(v *View, s Search) (wait time.Duration) {
 func (p *Pool) noWorkerError(v *View, s Search) error {
 	err := fmt.Errorf("%w among %d..%d", guid.ErrNoWorker, s.First, s.Last)
 	for _, r := range v.Records {
-		if s.First <= r.Worker && r.Worker <= s.Last && (r.Damaged || v.markTooFarAhead(&r)) {
+		if s.First <= r.Worker && r.Worker <= s.Last && (r.Damaged || r.Mark != Forever && v.markTooFarAhead(&r)) {
 			err = fmt.Errorf("%w; the record of worker %d is damaged or far ahead, and needs a reset", err, r.Worker)
 			break
 		}

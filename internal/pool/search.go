@@ -108,7 +108,7 @@ func (s Search) sample(each int64) (workers []int64) {
 // sorted returns the records of those workers that can be claimed at no worse a risk, best first.
 func (s Search) sorted(v *View, workers []int64, worst risk) (records []Record) {
 	for _, worker := range workers {
-		if r := v.record(worker); !r.Damaged && !r.leased(v.Now) && s.rank(v, &r).risk <= worst {
+		if r := v.record(worker); !r.Damaged && r.Mark != Forever && !r.leased(v.Now) && s.rank(v, &r).risk <= worst {
 			records = append(records, r)
 		}
 	}
