@@ -1,0 +1,82 @@
+-- Creates snowguid_next() in the current schema. Run it in one database only: two would repeat each
+-- other's IDs. It is one statement, so that a refusal changes nothing.
+DO $install$
+DECLARE
+  label CONSTANT text := 'worker {worker} of {layout}';
+  counter CONSTANT text := format('%I.snowguid_counter', current_schema());
+  base CONSTANT text := format('%I.snowguid_base', current_schema());
+  other record;
+BEGIN
+  PERFORM pg_advisory_xact_lock({installLock});
+  FOR other IN
+    SELECT relnamespace::regnamespace AS schema, obj_description(oid, 'pg_class') AS label
+    FROM pg_class WHERE relname = 'snowguid_base'
+  LOOP
+    IF other.schema <> quote_ident(current_schema())::regnamespace THEN
+      IF other.label = label THEN
+        RAISE 'worker {worker} is in use: call %.snowguid_next(), or reserve another worker', other.schema;
+      END IF;
+    ELSIF split_part(other.label, ' of ', 2) <> split_part(label, ' of ', 2) THEN
+      RAISE 'snowguid_next() has served another layout, whose IDs could collide: %', other.label;
+    END IF;
+  END LOOP;
+
+  -- An ID's tick and sequence number are counter + base. Each call raises the counter, and the base
+  -- is raised to keep up with the clock. Neither ever falls, so a sum never repeats, provided that the
+  -- base did not change while the counter was read. One sequence would need a lock around every call,
+  -- since nextval races with setval; that took 3.4 microseconds an ID, against 2.1.
+  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %s', counter);
+  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %s MINVALUE 0', base);
+  EXECUTE format('COMMENT ON SEQUENCE %s IS %L', base, label);
+
+  -- It has its owner's rights, so callers need none that would let them set a sequence back.
+  EXECUTE format('CREATE OR REPLACE FUNCTION snowguid_next() RETURNS bigint LANGUAGE plpgsql
+    SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS %L', format($body$
+DECLARE
+  tick bigint := {tickNow};
+  base bigint;
+  next bigint;
+  seen bigint;
+BEGIN
+  LOOP
+    base := {baseNow};
+    next := nextval(%1$L) + base;
+    CONTINUE WHEN base <> {baseNow};
+    EXIT WHEN next >> {sequenceBits} = tick AND tick <= {lastTick} AND current_setting('snowguid.logged', true) = 'on';
+
+    IF tick < 0 OR greatest(tick, next >> {sequenceBits}) > {lastTick} THEN
+      RAISE 'snowguid_next: it is %%, and the layout lasts from {epoch} to {expires}', clock_timestamp();
+    END IF;
+    -- The error that ends this block releases the lock, as a cancellation does. Otherwise an open
+    -- transaction would block every other caller.
+    BEGIN
+      PERFORM pg_advisory_xact_lock({callLock});
+      IF next >> {sequenceBits} < tick THEN
+        -- Make the next sum a pseudo-random one in the lower half of this tick.
+        base := base + (tick << {sequenceBits}) + (hashfloat8({secondsNow}) & {spreadMask}) - (next + 1);
+      ELSE
+        -- After a tick is used up, wait for the clock to tick once, so that IDs never gain on it.
+        -- pg_sleep would sleep for the whole length of a step back.
+        seen := {tickNow};
+        IF next >> {sequenceBits} = seen + 1 OR (next >> {sequenceBits} > seen AND next & {sequenceMask} = 0) THEN
+          WHILE {tickNow} = seen LOOP END LOOP;
+        END IF;
+      END IF;
+      -- nextval seldom writes to the WAL, and a commit that wrote nothing flushes nothing. setval
+      -- always writes, so each transaction comes here once, even if the base is to stay.
+      PERFORM setval(%2$L, greatest(base, {baseNow}));
+      RAISE SQLSTATE 'SG000';
+    EXCEPTION WHEN SQLSTATE 'SG000' THEN
+      PERFORM set_config('snowguid.logged', 'on', true);
+    END;
+    EXIT WHEN next >> {sequenceBits} >= tick;
+  END LOOP;
+  RETURN ((next >> {sequenceBits}) << {tickShift}) | ((next & {sequenceMask}) << {sequenceShift}) | {workerField};
+END
+$body$, counter, base));
+
+  -- Start above the present tick, which the worker's last holder may have used, wherever the clock goes.
+  PERFORM pg_sleep({tickSeconds});
+  EXECUTE format('SELECT %I.snowguid_next()', current_schema());
+END
+$install$;

@@ -1,0 +1,2 @@
+// Package sqlfunction tests sqlstore.PostgresFunction on real servers.
+package sqlfunction

@@ -1,0 +1,70 @@
+package sqlfunction
+
+import (
+	"context"
+	"database/sql"
+	"testing"
+
+	_ "github.com/jackc/pgx/v5/stdlib"
+	"github.com/stretchr/testify/require"
+
+	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/guid/sqlstore"
+)
+
+// worker is the highest of the smallest preset.
+const worker = 31
+
+// A session is a pool, a connection or a transaction.
+type session interface {
+	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+func exec(tb testing.TB, s session, statement string) {
+	tb.Helper()
+	_, err := s.ExecContext(tb.Context(), statement)
+	require.NoError(tb, err, statement)
+}
+
+func install(tb testing.TB, s session, l guid.Layout, worker int64) error {
+	tb.Helper()
+	text, err := sqlstore.PostgresFunction(l, worker)
+	require.NoError(tb, err)
+	_, err = s.ExecContext(tb.Context(), text)
+	return err
+}
+
+// query returns the IDs that arrived, even if the statement then failed.
+func query(ctx context.Context, s session, statement string, args ...any) (ids []guid.ID, err error) {
+	rows, err := s.QueryContext(ctx, statement, args...)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		var id guid.ID
+		if err := rows.Scan(&id); err != nil {
+			return ids, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, rows.Err()
+}
+
+const selectIDs = "SELECT snowguid_next() FROM generate_series(1, $1::int)"
+
+func take(tb testing.TB, s session, n int) []guid.ID {
+	tb.Helper()
+	ids, err := query(tb.Context(), s, selectIDs, n)
+	require.NoError(tb, err)
+	require.Len(tb, ids, n)
+	return ids
+}
+
+func decode(tb testing.TB, l guid.Layout, id guid.ID) guid.Parts {
+	tb.Helper()
+	parts, err := l.Decode(id)
+	require.NoError(tb, err)
+	return parts
+}
