@@ -6,23 +6,27 @@
 //
 // Make a generator with [NewGUID] if you assign worker numbers yourself, or with [Acquire] to
 // have a [Store] assign them, and call [GUID.Next]. One worker makes at most 4,096 IDs in each
-// millisecond. The value 0 is never issued: it means "no ID".
+// millisecond. Each tick's sequence starts at a random number, so id % n is even. The value 0 is
+// never issued: it means "no ID".
 //
 // # Promises
 //
-//  1. Unique, given one authority (you, or one store) for each worker number. With NewGUID this
-//     holds among a process's generators that use the same clock, and across a restart if the clock
-//     has not stepped back and MaxDrift has not been lowered. With Acquire it holds through crashes,
-//     restarts, pauses and whatever the process's clock does, under the assumptions that the store
-//     documents.
+//  1. Unique, if each worker number has one authority: you, or one store. With Acquire this holds
+//     through crashes, restarts, pauses and whatever the host's clock does, within the limits that
+//     the store documents. With NewGUID it holds among a process's generators that use the same
+//     clock, and across a restart unless the clock is then behind the last ID or MaxDrift is lower.
 //  2. Increasing. If one call on a generator returns before another starts, the later ID is
 //     larger. This is not commit order, so "id > cursor" is no way to sync.
-//  3. True time. Without [WithMaxDrift], an ID's tick lies between the start and the end of its
-//     call. A clock step inside a tick is seen at that tick's end. Where the processor's cycle
-//     counter is used, it must not lose over three quarters of its speed at a stroke.
-//  4. No silent failure. A call returns a positive ID and nil, or 0 and an error. A failed call
+//  3. True time. While the clock does not step, and without [WithMaxDrift], an ID's tick lies between
+//     the start and the end of its call. Where the processor's cycle counter is used, it must not
+//     lose over three quarters of its speed at once.
+//  4. A glitch costs nothing. If the clock steps forward by over a second and comes back within a
+//     minute, no call fails and no ID is from the future. With a server on another host, that holds
+//     however long the step lasts, and also for a step back once the server has answered.
+//     See [WithMaxForwardJump].
+//  5. No silent failure. A call returns a positive ID and nil, or 0 and an error. A failed call
 //     never lets a later one repeat an ID.
-//  5. No unbounded wait, no spinning, no starving. Waiters are served in arrival order.
+//  6. No unbounded wait, no spinning, no starving. Waiters are served in arrival order.
 //
 // IDs are guessable, and lose digits as JavaScript numbers, which is why JSON carries them as
 // strings.
