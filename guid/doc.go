@@ -15,13 +15,14 @@
 //     through crashes, restarts, pauses and whatever the host's clock does, within the limits that
 //     the store documents. With NewGUID it holds among a process's generators that use the same
 //     clock, and across a restart unless the clock is then behind the last ID or MaxDrift is lower.
+//     A process that is restored from a snapshot can repeat the IDs of its original.
 //  2. Increasing. If one call on a generator returns before another starts, the later ID is
 //     larger. This is not commit order, so "id > cursor" is no way to sync.
 //  3. True time. While the clock does not step, and without [WithMaxDrift], an ID's tick lies between
 //     the start and the end of its call. Where the processor's cycle counter is used, it must not
 //     lose over three quarters of its speed at once.
 //  4. A glitch costs nothing. If the clock steps forward by over a second and comes back within a
-//     minute, no call fails and no ID is from the future. With a server on another host, that holds
+//     minute, no call fails and no ID is from the future. With a server whose clock is right, that holds
 //     however long the step lasts, and also for a step back once the server has answered.
 //     See [WithMaxForwardJump].
 //  5. No silent failure. A call returns a positive ID and nil, or 0 and an error. A failed call

@@ -99,14 +99,22 @@ func TestClockHistories(t *testing.T) {
 		"the limit and the hold can be changed": {option: guid.WithMaxForwardJump(hour, second), steps: []step{
 			{jump: hour, tick: hour}, {clock: ms, jump: day, tick: hour + ms}, {clock: second + ms, tick: day + hour + second + ms},
 		}, stats: guid.Stats{ForwardJumps: 1}},
-		"a second step starts the hold again": {steps: []step{
+		"a second step has a hold of its own": {steps: []step{
 			{jump: hour}, {clock: 59 * second, jump: hour, tick: 59 * second},
-			{clock: 61 * second, tick: 61 * second}, {clock: 119 * second, tick: 2*hour + 119*second},
+			{clock: 60 * second, tick: hour + 60*second}, {clock: 120 * second, tick: 2*hour + 120*second},
 		}, stats: guid.Stats{ForwardJumps: 2}},
-		"a step that shrinks and grows starts the hold again": {steps: []step{
+		"of a step that shrinks and grows, only the least is followed": {steps: []step{
 			{jump: 2 * hour}, {clock: second, jump: -2*hour + 2*second, tick: second},
-			{clock: 59 * second, jump: hour, tick: 59 * second}, {clock: 61 * second, tick: 61 * second},
+			{clock: 59 * second, jump: hour, tick: 59 * second}, {clock: 61 * second, tick: 63 * second},
 		}, stats: guid.Stats{ForwardJumps: 3}},
+		"corrections that keep coming are followed": {steps: []step{
+			{jump: 2 * second}, {clock: 30 * second, jump: 2 * second, tick: 30 * second}, {clock: 60 * second, jump: 2 * second, tick: 62 * second},
+			{clock: 90 * second, jump: 2 * second, tick: 92 * second}, {clock: 120 * second, jump: 2 * second, tick: 126 * second},
+		}, stats: guid.Stats{ForwardJumps: 5}},
+		"a glitch soon after a correction back costs nothing": {steps: []step{
+			{}, {clock: ms, jump: -20 * second, err: guid.ErrClockRollback}, {clock: 30 * second, jump: hour, tick: 10 * second},
+			{clock: 31 * second, jump: -hour, tick: 11 * second},
+		}, stats: guid.Stats{ForwardJumps: 1, Rollbacks: 1}},
 		"idle time is no step, and small steps do not add up": {steps: []step{
 			{}, {clock: hour, tick: hour}, {clock: 2 * hour, jump: second, tick: 2*hour + second},
 			{clock: 3 * hour, jump: second, tick: 3*hour + 2*second},

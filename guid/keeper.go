@@ -67,7 +67,8 @@ func (k *keeper) keep(ctx context.Context) {
 
 // renewUntilDone returns once a renewal has succeeded, or ctx has ended.
 func (k *keeper) renewUntilDone(ctx context.Context) {
-	defer k.seq.outage.start()()
+	stopTimer := k.seq.outage.start()
+	defer stopTimer()
 	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		err := k.renew(ctx)
 		if ctx.Err() != nil {

@@ -33,18 +33,23 @@ type sequencer struct {
 	reservation reservation
 	watch       clockWatch
 	rate        cycleRate
-	handles     int // open ones
+	nextPoll    time.Duration // monotonic time
+	handles     int           // open ones
 	tolerance
 	renewalFailures, workerChanges uint64
 	skew                           time.Duration // Stats.StoreSkew
 
 	// These need no lock.
 	timeSource
-	stride          ID // between successive IDs of a tick
+	maxWait         time.Duration // for a server's word on a step
+	stride          ID            // between successive IDs of a tick
 	prompt          chan struct{}
 	failures, waits atomic.Uint64
 	outage          outageTimer
 }
+
+// stepPoll is how often the clock is read while a step is in doubt.
+const stepPoll = time.Second
 
 // A reservation is how far a store lets a sequencer go.
 type reservation struct {
@@ -54,14 +59,14 @@ type reservation struct {
 }
 
 func newSequencer(set *settings) *sequencer {
-	s := &sequencer{timeSource: set.timeSource, system: set.clock == systemClock, layout: set.layout, prompt: make(chan struct{}, 1)}
+	s := &sequencer{timeSource: set.timeSource, system: set.clock == systemClock, layout: set.layout, maxWait: set.maxWait, prompt: make(chan struct{}, 1)}
 	l := &s.layout
 	l.Epoch = l.start(0)
 	_, shift := l.shifts()
 	s.origin, s.epoch, s.stride, s.quietIDs = s.clock.Now(), l.Epoch.UnixNano(), 1<<shift, min((l.perTick()+3)/4, 4)
 	s.tolerance, s.seed, s.worker, s.last = set.tolerance, set.seed, -1, position{-1, l.perTick(), l.perTick()}
 	s.reservation.tick = l.ticks() - 1
-	s.watch = clockWatch{timeSource: &s.timeSource, layout: l, onStep: s.onStepLocked, tick: -1, stillTick: -1}
+	s.watch = clockWatch{timeSource: &s.timeSource, layout: l, onStep: s.promptKeeper, tick: -1, stillTick: -1}
 	_, _ = s.observe() // begins steady time; calls will meet any fault themselves
 	if s.cycles != nil {
 		s.rate.cycles = s.cycles()
@@ -93,11 +98,15 @@ func (s *sequencer) takeFast(want int64, prev ID) run {
 func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 	var now time.Time
 	var monotonic time.Duration
-	if s.system { // one call has both readings
-		now = time.Now()
+	if s.system {
+		now = time.Now() // the same, with less code to fetch
+	} else {
+		now = s.clock.Now()
+	}
+	if s.system && now != now.Round(0) { // it has a monotonic part too, unless it reads after 2157
 		monotonic = now.Sub(s.origin)
 	} else {
-		now, monotonic = s.clock.Now(), s.clock.Since(s.origin)
+		monotonic = s.clock.Since(s.origin)
 	}
 	elapsed := time.Duration(now.UnixNano() - s.epoch)
 	at := position{tick: int64(elapsed / s.layout.Tick)}
@@ -111,7 +120,7 @@ func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 	unshared := s.open.Load() == nil && s.queue.empty() // nobody else has a claim on the next ID
 	inOrder := s.last.tick <= at.tick && s.layout.pack(at.tick, s.worker, at.used) > prev
 	reserved := at.tick <= s.reservation.tick
-	quiet := at.issued() < s.quietIDs
+	quiet := at.issued() < s.quietIDs && at.used < s.layout.perTick()
 	if unshared && inOrder && reserved && quiet && s.watch.observeIfSteady(elapsed, monotonic, at.tick) {
 		r = s.takeLocked(at, want, elapsed)
 	}
@@ -277,7 +286,7 @@ func (s *sequencer) stats() Stats {
 
 // What the keeper uses.
 
-// prompts has a value once a call has run past the reservation, or has met a step that a server can settle.
+// prompts has a value once a call has run past the reservation, or has met a step.
 func (s *sequencer) prompts() <-chan struct{} { return s.prompt }
 
 // observe reads the clock as a call would, so that a time which calls refuse never reaches the store.
@@ -296,6 +305,9 @@ func (s *sequencer) settleStep(sent, server time.Time) {
 	s.watch.steady.settle(server.Sub(received.steady), server.Sub(sent))
 	now, _ := s.observeLocked()
 	s.skew = server.Sub(now.time)
+	if now.step.size == 0 { // calls may need a renewal now, and should wait for it
+		s.outage.restart()
+	}
 }
 
 func (s *sequencer) setSkew(skew time.Duration) {
@@ -308,21 +320,19 @@ func (s *sequencer) setSkew(skew time.Duration) {
 func (s *sequencer) adopt(worker int64, floor, mark time.Time, hasServer bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.watch.hasServer = hasServer; s.watch.steady.step.size != 0 {
-		s.onStepLocked()
-	}
+	s.watch.steady.hasServer = hasServer
 	if s.worker >= 0 && s.worker != worker {
 		s.workerChanges++
 	}
 	s.assignLocked(worker, s.layout.tickAt(s.layout.elapsed(floor)))
-	s.reserveQueueLocked(mark)
+	s.reserveLocked(mark)
 }
 
 // reserve allows the ticks that start no later than mark.
 func (s *sequencer) reserve(mark time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reserveQueueLocked(mark)
+	s.reserveLocked(mark)
 }
 
 // renewalFailed records why there is no renewal, and whether that begins an episode.
@@ -362,7 +372,7 @@ func (s *sequencer) assignLocked(worker, floor int64) {
 	}
 }
 
-func (s *sequencer) reserveQueueLocked(mark time.Time) {
+func (s *sequencer) reserveLocked(mark time.Time) {
 	l := &s.layout
 	s.reservation = reservation{tick: min(l.tickAt(l.elapsed(mark)), l.ticks()-1), until: mark}
 }
@@ -374,17 +384,12 @@ func (s *sequencer) observeLocked() (reading, error) {
 	if err != nil {
 		s.sealLocked()
 	}
-	return now, err
-}
-
-// onStepLocked arranges for a new step to be settled.
-func (s *sequencer) onStepLocked() {
-	if s.watch.hasServer {
-		s.promptKeeper()
-		return
+	// With no readings between calls, two glitches could pass for one step that has lasted.
+	if s.watch.steady.inDoubt() && now.monotonic >= s.nextPoll {
+		s.nextPoll = now.monotonic + stepPoll
+		systemClock.AfterFunc(stepPoll, func() { _, _ = s.observe() })
 	}
-	// Without a reading when the hold ends, a second glitch could pass for this one having lasted.
-	systemClock.AfterFunc(s.jumpHold, func() { _, _ = s.observe() })
+	return now, err
 }
 
 func (s *sequencer) promptKeeper() {
@@ -428,6 +433,11 @@ func (s *sequencer) serveQueueLocked(now reading) (verdict, error) {
 // decideLocked is the policy's verdict on the next ID, with the store's limit added.
 func (s *sequencer) decideLocked(now reading) (verdict, error) {
 	v, err := decide(&s.layout, s.maxDrift, s.positionLocked(), now)
+	// A machine restored from a snapshot sees a step too, and on steady time it would repeat its
+	// original's IDs. So calls give the server a moment to answer.
+	if step := now.step; s.watch.steady.hasServer && step.size != 0 && !step.overruled && now.monotonic-step.since < s.maxWait {
+		v.wait = minPause
+	}
 	if r := &s.reservation; err == nil && v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick) {
 		v.wait, v.fault = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}
 		v.outage = s.outage.elapsed()

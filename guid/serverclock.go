@@ -32,7 +32,6 @@ func (k *keeper) askServer(ctx context.Context, sent time.Time) error {
 	defer cancel()
 	server, err := k.server.ServerTime(ctx)
 	if err == nil {
-		k.seq.outage.restart()
 		k.seq.settleStep(sent, server)
 	}
 	return err

@@ -2,6 +2,8 @@ package guid_test
 
 import (
 	"context"
+	"errors"
+	"math"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -68,6 +70,9 @@ func TestServerOverrulesAWrongClockForAsLongAsItLasts(t *testing.T) {
 			wall.Step(step)
 			_, err := g.NextID()
 			require.Equal(t, step < 0, err != nil, "until the server has answered: %v", err)
+			if errors.Is(err, guid.ErrClockRollback) {
+				require.True(t, trueTime(t, g, server.time, (*guid.GUID).Next), "Next waits for the answer")
+			}
 			time.Sleep(roundTrip + ms)
 			for range 10 {
 				require.True(t, trueTime(t, g, server.time, c))
@@ -94,13 +99,12 @@ func TestServerOverrulesAWrongClockForAsLongAsItLasts(t *testing.T) {
 func TestCorrectionIsFollowedWithinARoundTrip(t *testing.T) {
 	forEach(t, allCalls, func(t *testing.T, c call) {
 		g, wall, server := withServer(t)
-		for _, both := range []*stepclock.Clock{wall, server.time} { // as after a pause of a virtual machine
+		for _, both := range []*stepclock.Clock{wall, server.time} { // as after a pause or a restore of a virtual machine
 			both.Step(time.Hour)
 		}
-		assert.Less(t, next(t, g), compose(t, g.Layout(), time.Second, 0, 0))
-		time.Sleep(roundTrip)
-		synctest.Wait()
-		require.True(t, trueTime(t, g, wall, c))
+		began := time.Now()
+		require.True(t, trueTime(t, g, wall, c), "an ID on steady time could repeat one of a snapshot's original")
+		assert.Less(t, time.Since(began), roundTrip+10*ms)
 		assert.Zero(t, g.Stats().ClockOffset)
 	})
 }
@@ -181,6 +185,19 @@ func TestStepIsSettledWhileNoWorkerIsHeld(t *testing.T) {
 		wall.Step(time.Hour)
 		time.Sleep(time.Second)
 		require.True(t, trueTime(t, g, wall, callNextID))
+	})
+}
+
+func TestOutageFailsCallsAtOnceThoughTheServerTellsTheTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, wall, server := withServer(t)
+		server.failWrites = math.MaxInt64
+		wall.Step(time.Hour)
+		time.Sleep(3 * time.Minute)
+		began := time.Now()
+		_, err := g.NextID()
+		require.ErrorIs(t, err, guid.ErrLeaseLost)
+		assert.Zero(t, time.Since(began))
 	})
 }
 

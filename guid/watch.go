@@ -42,16 +42,14 @@ func (r *reading) saturated() bool { return r.monotonic.Abs() == math.MaxInt64 }
 // A clockWatch reads a sequencer's clock, and decides what time IDs carry. The sequencer's lock
 // guards it, so its readings are in order, and a slow goroutine cannot pass for a rollback.
 type clockWatch struct {
-	tick int64 // of the latest reading
-	// If the latest reading was trusted, bias is steady time since the epoch, less monotonic time.
-	bias    time.Duration
-	trusted bool
+	tick    int64         // of the latest reading
+	bias    time.Duration // steady time since the epoch, less monotonic time
+	settled bool          // the latest reading showed no step, rollback or fault
 
-	behind    bool // the clock stepped back and has not yet reached the last tick used
-	bridging  bool // the latest reading was steady time, or the wall clock has not caught up with that
-	hasServer bool // a server's clock, not the hold, decides whether a step is followed
-	steady    steadyClock
-	offset    atomic.Int64 // Stats.ClockOffset; it may be read without the lock
+	behind   bool // the clock stepped back and has not yet reached the last tick used
+	bridging bool // the latest reading was steady time, or the wall clock has not caught up with that
+	steady   steadyClock
+	offset   atomic.Int64 // Stats.ClockOffset; it may be read without the lock
 
 	stillTick  int64         // of the latest reading by observe
 	stillSince time.Duration // realTime just after that tick was first read
@@ -66,7 +64,7 @@ type clockWatch struct {
 // observeIfSteady is observe, for a reading of a clock that has simply moved on. For any other
 // reading, such as one that is stale, it changes nothing and is false.
 func (w *clockWatch) observeIfSteady(elapsed, monotonic time.Duration, tick int64) bool {
-	if !w.trusted || uint64(elapsed-monotonic-w.bias+clockNoise) > uint64(2*clockNoise) || tick < w.tick {
+	if !w.settled || uint64(elapsed-monotonic-w.bias+clockNoise) > uint64(2*clockNoise) || tick < w.tick {
 		return false
 	}
 	w.tick = tick
@@ -76,24 +74,7 @@ func (w *clockWatch) observeIfSteady(elapsed, monotonic time.Duration, tick int6
 // observe reads the clock, notes any step or stall, and returns the time that IDs may be made from.
 func (w *clockWatch) observe(lastTick int64, t tolerance) (reading, error) {
 	l, now := w.layout, w.read()
-	size := now.time.Sub(now.steady)
-	if w.steady.noteStep(size, now.monotonic, t.jumpLimit) {
-		if size > 0 {
-			w.jumps++
-		}
-		w.onStep()
-	}
-	step := w.steady.step
-	// A time outside the layout is of no use, however long it lasts.
-	follow := step.size == 0 || !w.hasServer && now.monotonic-step.since >= t.jumpHold && now.time.Before(l.start(l.ticks()))
-	onSteady := !follow && (size > 0 || step.overruled)
-	if onSteady {
-		now.time = now.steady
-		w.offset.Store(int64(size))
-	} else {
-		w.offset.Store(0)
-	}
-	now.time = w.bridge(now.time, onSteady, t.jumpLimit)
+	w.chooseTime(&now, t)
 	now.elapsed = l.elapsed(now.time)
 	now.tick = l.tickAt(now.elapsed)
 	invalid := l.checkTick(now.tick, now.time)
@@ -103,11 +84,11 @@ func (w *clockWatch) observe(lastTick int64, t tolerance) (reading, error) {
 		w.rollbacks++
 	}
 	w.tick, w.behind = now.tick, w.behind && now.tick < lastTick
-	// Without these conditions, the end of a rollback or the first setting of a clock would be a step.
-	if w.trusted = follow && !w.behind && !w.bridging && invalid == nil && !now.saturated(); w.trusted {
-		w.trust(&now, size)
+	if !w.behind && now.monotonic-w.steady.rollback.since >= t.jumpHold {
+		w.steady.rollback = step{} // it has lasted, so it was a correction
 	}
-	now.step = w.steady.step
+	w.settled = !w.steady.inDoubt() && !w.behind && !w.bridging && invalid == nil && !now.saturated()
+	w.bias = l.elapsed(w.steady.zero)
 	if now.tick != w.stillTick { // timed from after the reading, so that a pause cannot pass for a stall
 		w.stillTick, w.stillSince = now.tick, realTime()
 	}
@@ -125,7 +106,8 @@ func (w *clockWatch) read() reading {
 	wall := w.clock.Now()
 	now.time = wall.Round(0)
 	now.physical = wall != now.time // only == shows a monotonic part
-	if now.steady = now.time; w.steady.zero.IsZero() || now.saturated() {
+	now.steady = now.time
+	if w.steady.zero.IsZero() || now.saturated() {
 		return now
 	}
 	now.steady = w.steady.at(now.time, now.monotonic, w.clock.Since(w.origin))
@@ -136,13 +118,31 @@ func (w *clockWatch) read() reading {
 	return now
 }
 
-// trust makes steady time go on from now, which is ahead of it by size.
-func (w *clockWatch) trust(now *reading, size time.Duration) {
-	if w.steady.zero.IsZero() {
-		w.steady = steadyClock{zero: now.time.Add(-now.monotonic), suspended: w.suspended()}
+// chooseTime notes any step in a reading of the wall clock, and gives it the time that IDs are to carry.
+func (w *clockWatch) chooseTime(now *reading, t tolerance) {
+	l, c := w.layout, &w.steady
+	tick := l.tickAt(l.elapsed(now.time))
+	valid := 0 <= tick && tick < l.ticks()
+	if c.zero.IsZero() {
+		if !valid || now.saturated() { // so the first setting of a clock is no step
+			return
+		}
+		c.zero, c.suspended = now.time.Add(-now.monotonic), w.suspended()
 	}
-	w.steady.follow(size)
-	w.bias = w.layout.elapsed(w.steady.zero)
+	size := now.time.Sub(now.steady)
+	if c.update(size, now.monotonic, valid, t) {
+		if size > 0 {
+			w.jumps++
+		}
+		w.onStep()
+	}
+	now.step = c.step
+	var offset time.Duration
+	if c.step.size > 0 || c.step.overruled {
+		offset, now.time = c.step.size, now.steady.Add(size-c.step.size)
+	}
+	w.offset.Store(int64(offset))
+	now.time = w.bridge(now.time, offset != 0, t.jumpLimit)
 }
 
 // bridge keeps a change between steady time and the wall clock from being a rollback. A clock that

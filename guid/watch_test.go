@@ -53,6 +53,21 @@ func TestEveryGlitchIsHeldThoughNoCallSeesTheClockReturn(t *testing.T) {
 	}
 }
 
+func TestTwoGlitchesAHoldApartAreNotOneLastingStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall, truth := running(), running()
+		g := open(t, 1, wall)
+		for range 3 {
+			wall.Step(time.Hour)
+			require.True(t, trueTime(t, g, truth, callNextID))
+			time.Sleep(3 * time.Second)
+			require.True(t, trueTime(t, g, truth, callNextID))
+			wall.Step(-time.Hour)
+			time.Sleep(56 * time.Second)
+		}
+	})
+}
+
 func TestGlitchesFailNoCallAndGiveNoFutureID(t *testing.T) {
 	for name, start := range map[string]func(*testing.T, clock.Clock) *guid.GUID{
 		"NewGUID":   func(t *testing.T, c clock.Clock) *guid.GUID { return open(t, 1, c) },
