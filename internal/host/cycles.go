@@ -58,8 +58,8 @@ const maxStep = 2 * time.Microsecond
 
 // scale returns a factor that makes the counter count at 1 GHz or more, or 0 if it should not be used.
 func (m measurement) scale() uint64 {
-	cheaper := m.counterTook < m.clockTook*3/4 // by more than noise
-	fine := m.steps >= 2 && m.counterTook <= time.Duration(m.steps)*maxStep
+	cheaper := m.counterTook < m.clockTook*3/4                // by more than noise
+	fine := m.counterTook <= time.Duration(m.steps-1)*maxStep // n steps have n-1 whole gaps between them
 	if !cheaper || !fine || int64(m.cycles) <= 0 {
 		return 0
 	}

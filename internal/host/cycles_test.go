@@ -40,8 +40,8 @@ func TestOnlyACheapAndFineCounterGetsAScale(t *testing.T) {
 		"24 MHz":                    {measurement{10 * us, 40 * us, 240, 240}, 84},
 		"1 GHz, in steps of 20 ns":  {measurement{10 * us, 40 * us, 10_000, 500}, 2},
 		"3 GHz":                     {measurement{10 * us, 40 * us, 30_000, 1000}, 1},
-		"steps of 2 µs":             {measurement{10 * us, 40 * us, 5, 5}, 4000},
-		"1 GHz, in steps of 2.5 µs": {measurement{10 * us, 40 * us, 10_000, 4}, 0},
+		"steps of 2 µs":             {measurement{10 * us, 40 * us, 6, 6}, 3334},
+		"1 GHz, in steps of 2.5 µs": {measurement{10 * us, 40 * us, 12_500, 5}, 0},
 		"one step, of any length":   {measurement{2 * us, 40 * us, 1, 1}, 0},
 		"stopped":                   {measurement{10 * us, 40 * us, 0, 0}, 0},
 		"moved back":                {measurement{10 * us, 40 * us, 1<<64 - 9, 240}, 0},
@@ -67,7 +67,9 @@ func TestCounterIsRefusedIfTheClockStandsStill(t *testing.T) {
 }
 
 // The generator's bound on a span assumes a counter of at least 1 GHz.
-// SNOWGUID_NEED_COUNTER is for a run under an emulator, whose purpose is to reach the assembly.
+//
+// Under qemu-aarch64, pass -L with the path of testdata/arm64, or the host's clock source shows
+// through and no test reaches the assembly. SNOWGUID_NEED_COUNTER turns that skip into a failure.
 func TestCycleCounterRunsAtAGigahertzWhileTheThreadSleeps(t *testing.T) {
 	cycles := CycleCounter()
 	if cycles == nil && os.Getenv("SNOWGUID_NEED_COUNTER") == "" {
