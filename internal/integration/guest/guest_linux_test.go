@@ -42,6 +42,11 @@ func TestGlitchForwardCostsNothing(t *testing.T) {
 			trial{step: c.step, fault: glitch(c.step, c.lasting, c.times), want: []string{trueTime}}.
 				run(t, fmt.Sprintf("%v for %v", c.step, c.lasting))
 		}
+		trial{step: time.Hour, want: []string{trueTime}, fault: func(t *testing.T) {
+			stepClock(t, time.Hour)
+			time.Sleep(time.Second)
+			stepClock(t, -time.Hour-slack/2)
+		}}.run(t, "1h, then set back a little too far")
 	})
 }
 

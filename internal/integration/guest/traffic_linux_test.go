@@ -24,7 +24,7 @@ const (
 )
 
 // slack allows for a pause of the emulator between a reading of the wall clock and one of the
-// monotonic clock. Every step in these tests is far larger.
+// monotonic clock. Every step that the tests must tell from true time is far larger.
 const slack = 100 * time.Millisecond
 
 // within reports whether an ID's time lies within its call.
