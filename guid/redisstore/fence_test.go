@@ -65,7 +65,7 @@ func TestFenceCoversAMarkFromAServerWhoseClockWasAhead(t *testing.T) {
 	assert.Equal(t, mark, fields(t, server)["fence"])
 }
 
-// Release 4a0d8cb raised the fence to any mark and dropped the records, so nothing says whose it was.
+// The first release raised the fence to any mark and dropped the records, so nothing says whose it was.
 func TestFenceAYearAheadIsAnErrorWithARemedy(t *testing.T) {
 	server := withVersion1(t)
 	s := newStore(t, server.Client)

@@ -57,7 +57,7 @@ func TestHashIsWrittenAsPinned(t *testing.T) {
 	shape := func(hash map[string]string) map[string]string {
 		for field, value := range hash {
 			value = regexp.MustCompile(`^\d{13} \d{13} `).ReplaceAllString(value, "MARK FLOOR ")
-			hash[field] = regexp.MustCompile(` [A-Z2-7]{26,}x([0-9a-f]{2})+$`).ReplaceAllString(value, " OWNER")
+			hash[field] = regexp.MustCompile(` (\d+n)?[A-Z2-7]{26,}x([0-9a-f]{2})+$`).ReplaceAllString(value, " OWNER")
 		}
 		return hash
 	}

@@ -55,7 +55,7 @@ func TestDamageIsNeverAFreshStart(t *testing.T) {
 	require.NoError(t, g.Close())
 
 	for _, damage := range [][2]string{
-		{"1 -5", "is damaged or far ahead, and needs a reset"}, {"fence soon", "the field fence or layout is damaged"}, {"format 2", `format "2", not "1"`},
+		{"1 -5", "is damaged, and needs a reset"}, {"fence soon", "the field fence or layout is damaged"}, {"format 2", `format "2", not "1"`},
 	} {
 		server.Do("hset " + key + " " + damage[0])
 		_, err = guid.Acquire(t.Context(), s)

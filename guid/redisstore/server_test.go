@@ -20,9 +20,6 @@ import (
 	"github.com/snowguid/snowguid/internal/redistest"
 )
 
-// formerACL is what release 4a0d8cb documented.
-const formerACL = "~snowguid:* +eval +evalsha +info +time +exists +del +hset +hget +hmget +hgetall +hvals"
-
 func documentedACL(t *testing.T) string {
 	page, err := os.ReadFile("../../docs/redis.md")
 	require.NoError(t, err)
@@ -49,13 +46,6 @@ func exercise(t *testing.T, s *redisstore.Store, lose func()) {
 	require.NoError(t, lease.Release(t.Context(), time.Now()))
 	worker, _, _ := lease.Info()
 	assert.Equal(t, guid.WorkerFree, states(t, s)[worker])
-}
-
-func TestFormerACLStillWorks(t *testing.T) {
-	server := withVersion1(t)
-	server.Do("acl setuser ids on >PASSWORD " + formerACL)
-	s := newStore(t, asUser(t, redis.UniversalOptions{Addrs: []string{server.Addr}}))
-	exercise(t, s, func() { set(t, server, "server", "another") })
 }
 
 func TestDocumentedACLAllowsADatabaseAndAName(t *testing.T) {

@@ -3,7 +3,6 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"database/sql/driver"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -11,35 +10,27 @@ import (
 	"time"
 )
 
-const busyFor = 10 * time.Second // how long a request is tried again on a busy database
-
-var (
-	errReadOnly     = errors.New("the database is read-only; connect to the primary")
-	errNoAutocommit = errors.New("the session has autocommit off, so nothing would be committed; set autocommit=1 for it")
+const (
+	busyFor = 10 * time.Second // how long a request is tried again on a busy database
+	// reconnectAfter is the time between new connections to a server that is read-only. With one for
+	// each retry, a holder made its application open 20 a second.
+	reconnectAfter = 5 * time.Second
 )
 
 // A database runs requests, each on one connection and outside any transaction.
 type database struct {
 	db    *sql.DB
-	turns chan struct{}
+	reach time.Duration // this user's window + skew
+	*shared
 	*dialect
-}
-
-// A session is a connection for the length of one request.
-type session struct {
-	*sql.Conn
-	*dialect
-	now int64 // the server's clock
-	// unusable is why a write here would be refused or lost. MySQL lets an administrator write to a replica.
-	unusable error
 }
 
 // request runs f, again if the database was too busy for it to have had any effect.
 // After an error f may still be running, so its results must not be read.
 func (d database) request(ctx context.Context, f func(*session) error) error {
 	select {
-	case d.turns <- struct{}{}:
-		defer func() { <-d.turns }()
+	case d.slots <- struct{}{}:
+		defer func() { <-d.slots }()
 	case <-ctx.Done():
 		return fmt.Errorf("no answer: %w", ctx.Err())
 	}
@@ -73,72 +64,56 @@ func (d database) request(ctx context.Context, f func(*session) error) error {
 // dead or lead to a replica, so it goes through those first.
 func (d database) attempt(ctx context.Context, f func(*session) error) error {
 	for idle := d.db.Stats().Idle; ; idle-- {
-		conn, err := d.db.Conn(ctx)
-		if err != nil {
-			return withoutPassword(err)
+		s, err := d.connect(ctx)
+		if s == nil {
+			return err
 		}
-		s := &session{Conn: conn, dialect: d.dialect}
-		err = s.readStatus(ctx)
-		if idle > 0 && (err != nil || s.unusable != nil) {
-			s.close()
-			continue
-		}
-		if err == nil {
+		if s.last = idle <= 0; err == nil && (s.last || !s.spoiled) {
 			err = f(s)
+			if s.last || !errors.Is(err, errSwitched) {
+				s.close()
+				return err
+			}
 		}
-		s.close()
-		return err
-	}
-}
-
-func (s *session) readStatus(ctx context.Context) error {
-	var readOnly, autocommit bool
-	switch err := s.QueryRowContext(ctx, s.status).Scan(&s.now, &readOnly, &autocommit); {
-	case err != nil:
-		return err
-	case readOnly:
-		s.unusable = errReadOnly
-	case !autocommit:
-		s.unusable = errNoAutocommit
-	}
-	return nil
-}
-
-// readHalf returns [pool.View.Half].
-func (s *session) readHalf(ctx context.Context) (half int64, err error) {
-	if err = s.QueryRowContext(ctx, s.half).Scan(&half); matches(err, noTimeline) {
-		err = nil
-	}
-	return half % 2, err
-}
-
-// close drops an unusable connection: the next may be better, and this one may be in a transaction.
-func (s *session) close() {
-	if s.unusable != nil {
-		_ = s.Raw(func(any) error { return driver.ErrBadConn })
-	}
-	_ = s.Close()
-}
-
-// write commits one statement durably, and reports whether it changed a row.
-func (s *session) write(ctx context.Context, statement string, args ...any) (changed bool, err error) {
-	if s.unusable != nil {
-		return false, s.unusable
-	}
-	if s.pragma {
-		var level int
-		if err := s.QueryRowContext(ctx, "PRAGMA synchronous").Scan(&level); err != nil {
-			return false, err
+		if s.close(); s.last {
+			return err
 		}
-		if _, err := s.ExecContext(ctx, "PRAGMA synchronous = EXTRA"); err != nil {
-			return false, err
-		}
-		defer func() { _, _ = s.ExecContext(context.WithoutCancel(ctx), fmt.Sprint("PRAGMA synchronous = ", level)) }()
 	}
-	result, err := s.ExecContext(ctx, s.bind(statement+s.durable), args...)
+}
+
+// connect returns a session that can write if it finds one, and none if it gets no connection.
+//
+// A pool gives a new connection only when it has no idle one, so the read-only ones are set aside
+// meanwhile. They are the application's too, and are dropped only if another does better.
+func (d database) connect(ctx context.Context) (*session, error) {
+	s, err := d.newSession(ctx)
+	if found := d.foundReadOnly.Load(); !s.readOnly() || found != nil && time.Since(*found) < min(reconnectAfter, d.reach/8) {
+		return s, err
+	}
+	var aside []*session
+	for last := false; s.readOnly() && !last; s, err = d.newSession(ctx) {
+		if last = d.db.Stats().Idle == 0; last {
+			s.spoiled = true
+			s.close() // makes room in a pool that is at its limit
+		} else {
+			aside = append(aside, s)
+		}
+	}
+	if s.readOnly() {
+		d.foundReadOnly.Store(new(time.Now()))
+	}
+	for _, other := range aside {
+		other.spoiled = err == nil && !s.readOnly()
+		other.close()
+	}
+	return s, err
+}
+
+func (d database) newSession(ctx context.Context) (*session, error) {
+	conn, err := d.db.Conn(ctx)
 	if err != nil {
-		return false, err
+		return nil, withoutPassword(err)
 	}
-	rows, err := result.RowsAffected()
-	return rows == 1, err
+	s := &session{Conn: conn, dialect: d.dialect}
+	return s, s.readStatus(ctx)
 }

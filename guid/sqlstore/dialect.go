@@ -1,6 +1,7 @@
 package sqlstore
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"regexp"
@@ -24,19 +25,25 @@ func (d Dialect) Schema() string {
 	if dialects[d] == nil {
 		return ""
 	}
-	return strings.Join(dialects[d].schema(), ";\n\n") + ";\n"
+	return dialects[d].bind(strings.Join(dialects[d].creation(), ";\n\n"), "") + ";\n"
 }
 
 // A dialect is all that differs between databases.
 type dialect struct {
 	name, text, integer, table string // for the schema: three types, and the tables' options
-	insert                     string // makes "INTO ..." an insert that skips a row whose key exists
+	insert                     string // makes "INTO ..." and a key an insert that skips a row whose key exists
+	quote                      string // goes around a schema's name
 
 	// status selects the time in Unix milliseconds, and whether the session is read-only, and whether
 	// it commits each statement.
 	status string
-	// half selects a number whose parity should differ on a promoted replica. It is "" if there are none.
-	half string
+	// catalog selects how many of the two tables have a primary key, and text that tells this copy of
+	// them from others. Each placeholder is the schema.
+	catalog string
+	// lineage selects more such text, which a server may keep to itself.
+	lineage []string
+	// find returns the schema that a store's tables are in, or are to be made in.
+	find func(ctx context.Context, s *session, store string) (string, error)
 	// durable ends each write, so that it is synced whatever the session's settings.
 	durable string
 	// pragma is set if that takes a statement before the write instead.
@@ -51,9 +58,18 @@ type dialect struct {
 
 var dialects = map[Dialect]*dialect{
 	Postgres: {
-		name: "TEXT", text: "TEXT", integer: "BIGINT", insert: "INSERT %s ON CONFLICT DO NOTHING",
+		name: "TEXT", text: "TEXT", integer: "BIGINT", insert: "INSERT %s ON CONFLICT (%s) DO NOTHING",
+		quote: `"`, find: findInSearchPath,
 		status: "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint, current_setting('transaction_read_only') = 'on', true",
-		half:   "SELECT ('x' || left(pg_walfile_name(pg_current_wal_lsn()), 8))::bit(32)::bigint", // the timeline
+		// A restore and a TRUNCATE change the file node. A database made from a template keeps it.
+		catalog: "SELECT count(*), concat_ws(' ', (SELECT oid FROM pg_database WHERE datname = current_database()), " +
+			"max(relfilenode::bigint) FILTER (WHERE relname = 'snowguid_workers')) " +
+			"FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_index ON indrelid = c.oid AND indisprimary " +
+			"WHERE nspname = ? AND relname IN ('snowguid_stores', 'snowguid_workers')",
+		lineage: []string{
+			"SELECT system_identifier::text FROM pg_control_system()",
+			"SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8)", // the timeline
+		},
 		durable: " RETURNING CASE WHEN current_setting('synchronous_commit') IN ('off', 'local') " +
 			"THEN set_config('synchronous_commit', 'on', true) END",
 		numbered: true, parallel: 4,
@@ -62,32 +78,41 @@ var dialects = map[Dialect]*dialect{
 	},
 	MySQL: {
 		// A binary name, because the usual collations ignore case and trailing spaces.
-		name: "VARBINARY(255)", text: "VARBINARY(255)", integer: "BIGINT", table: " ENGINE = InnoDB", insert: "INSERT IGNORE %s",
+		name: "VARBINARY(255)", text: "VARBINARY(255)", integer: "BIGINT", table: " ENGINE = InnoDB", insert: "INSERT IGNORE %[1]s",
+		quote: "`", find: findInDatabase,
 		status: "SELECT TIMESTAMPDIFF(MICROSECOND, '1970-01-01', UTC_TIMESTAMP(6)) DIV 1000, " +
 			"concat(@@read_only) NOT IN ('0', 'OFF') OR @@innodb_read_only, @@autocommit + 0", // a word from MariaDB 12 on
-		half:     "SELECT @@server_id",
+		// MariaDB has no server_uuid, and skips the comment.
+		catalog: "SELECT (SELECT count(DISTINCT table_name) FROM information_schema.statistics " +
+			"WHERE table_schema = ? AND table_name IN ('snowguid_stores', 'snowguid_workers') AND index_name = 'PRIMARY'), " +
+			"concat_ws(' ', @@server_id /*!50700 , @@server_uuid */, (SELECT unix_timestamp(create_time) FROM information_schema.tables " +
+			"WHERE table_schema = ? AND table_name = 'snowguid_workers'))",
 		parallel: 4,
 		noTable:  regexp.MustCompile(`^Error 1146\b`),
-		busy:     regexp.MustCompile(`^Error (1040|1203|1226|1213)\b`), // three limits on connections; deadlock
+		// Three limits on connections; deadlock; a conflict in Group Replication, and in MariaDB's snapshot isolation.
+		busy: regexp.MustCompile(`^Error (1040|1203|1226|1213|3101|1020)\b`),
 	},
 	SQLite: {
-		name: "TEXT", text: "TEXT", integer: "INTEGER", table: " STRICT", insert: "INSERT %s ON CONFLICT DO NOTHING",
+		name: "TEXT", text: "TEXT", integer: "INTEGER", table: " STRICT", insert: "INSERT %s ON CONFLICT (%s) DO NOTHING",
+		quote: `"`, find: func(context.Context, *session, string) (string, error) { return "main", nil },
 		status: "SELECT CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER), 0, 1",
+		catalog: "SELECT (SELECT count(*) FROM pragma_table_info('snowguid_stores', ?) WHERE pk = 1) + " +
+			"(SELECT count(*) FROM pragma_table_info('snowguid_workers', ?) WHERE pk = 1), ''",
 		pragma: true, parallel: 1,
 		noTable: regexp.MustCompile(`no such table`),
 		busy:    regexp.MustCompile(`database (table |schema )?is locked`),
 	},
 }
 
-func (d *dialect) schema() []string {
+func (d *dialect) creation() []string {
 	types := strings.NewReplacer("<name>", d.name, "<text>", d.text, "<integer>", d.integer)
 	return []string{
-		types.Replace(`CREATE TABLE IF NOT EXISTS snowguid_stores (
+		types.Replace(`CREATE TABLE IF NOT EXISTS <schema>snowguid_stores (
   name <name> NOT NULL PRIMARY KEY,
   format <integer> NOT NULL,
   layout <text> NOT NULL
 )`) + d.table,
-		types.Replace(`CREATE TABLE IF NOT EXISTS snowguid_workers (
+		types.Replace(`CREATE TABLE IF NOT EXISTS <schema>snowguid_workers (
   name <name> NOT NULL,
   worker <integer> NOT NULL,
   mark_ms <integer> NOT NULL,
@@ -100,23 +125,35 @@ func (d *dialect) schema() []string {
 	}
 }
 
-// bind gives a statement the dialect's placeholders.
-func (d *dialect) bind(statement string) string {
-	if !d.numbered {
-		return statement
+// bind gives a statement the dialect's placeholders, and puts schema, if any, in the place of <schema>.
+func (d *dialect) bind(statement, schema string) string {
+	if d.numbered {
+		parts := strings.Split(statement, "?")
+		for i := range len(parts) - 1 {
+			parts[i] += "$" + strconv.Itoa(i+1)
+		}
+		statement = strings.Join(parts, "")
 	}
-	parts := strings.Split(statement, "?")
-	for i := range len(parts) - 1 {
-		parts[i] += "$" + strconv.Itoa(i+1)
+	if schema != "" {
+		schema = d.quote + strings.ReplaceAll(schema, d.quote, d.quote+d.quote) + d.quote + "."
 	}
-	return strings.Join(parts, "")
+	return strings.ReplaceAll(statement, "<schema>", schema)
 }
 
-func (d *dialect) insertion(into string) string { return fmt.Sprintf(d.insert, into) }
+// insertStore takes the name, format and layout.
+func (d *dialect) insertStore() string {
+	return fmt.Sprintf(d.insert, "INTO <schema>snowguid_stores (name, format, layout) VALUES (?, ?, ?)", "name")
+}
 
-// noTimeline matches a PostgreSQL that keeps its timeline to itself, as some hosted kinds do. Any
-// other failure must not be taken for half 0.
-var noTimeline = regexp.MustCompile(`^(0A000|42501|42883|55000)$`)
+// insertWorker takes the mark, floor, token, holder and reach, and then the name and worker.
+func (d *dialect) insertWorker() string {
+	return fmt.Sprintf(d.insert, "INTO <schema>snowguid_workers (mark_ms, floor_ms, token, holder, reach_ms, name, worker) "+
+		"VALUES (?, ?, ?, ?, ?, ?, ?)", "name, worker")
+}
+
+// withheld matches a PostgreSQL that keeps its lineage to itself, as some hosted kinds do. Any other
+// failure must not be taken for a new history.
+var withheld = regexp.MustCompile(`^(0A000|42501|42883|55000)$`)
 
 // A stateError is one from a PostgreSQL server, through either driver.
 type stateError interface {

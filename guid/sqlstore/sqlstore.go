@@ -2,9 +2,9 @@
 // SQLite, for any number of hosts. Use it with [guid.Acquire] and a driver of your own choice.
 //
 // It creates two small tables on first use, and holds no connection, lock or transaction between
-// requests. IDs stay unique as long as the database keeps what it has committed. If a failover loses
-// commits, they do so while the old and the new primary each have spare workers in their half of
-// the range; docs/sql.md has the details.
+// requests. After a promotion, a restore, a move or a truncated table it grants no claim for 12
+// seconds, while live holders write their records again, and then takes its workers from the other
+// half of the range. docs/failover.md has the limits of that.
 package sqlstore
 
 import (
@@ -24,6 +24,7 @@ const maxReach = 24 * time.Hour
 // Store is a [guid.ManagedStore] in an SQL database.
 type Store struct {
 	settings pool.Settings
+	schema   *string
 	pool     *pool.Pool
 }
 
@@ -39,8 +40,13 @@ func WithWorkers(first, last int64) Option {
 // long a crashed holder's worker stays taken. The default is 2m. Users of a name may differ in it.
 func WithWindow(d time.Duration) Option { return func(s *Store) { s.settings.Window = d } }
 
-// WithMaxSkew sets how far a client's clock may be from the database's. The default is 10s.
+// WithMaxSkew sets how far a client's clock may be from the database's when it claims a worker.
+// The default is 10s.
 func WithMaxSkew(d time.Duration) Option { return func(s *Store) { s.settings.Skew = d } }
+
+// WithSchema names the schema that has the tables, or is to have them. On MySQL that is a database,
+// and on SQLite an attached one. Without it the store finds them, and fails if there is any doubt.
+func WithSchema(name string) Option { return func(s *Store) { s.schema = &name } }
 
 // New returns the store called name in db. It does no I/O. Stores of different names share nothing,
 // so their IDs can collide. Close db only after the generators that use it.
@@ -59,12 +65,18 @@ func New(db *sql.DB, d Dialect, name string, opts ...Option) (*Store, error) {
 		return nil, errors.New("sqlstore: the dialect is not Postgres, MySQL or SQLite")
 	case !pool.IsText(name):
 		return nil, errors.New("sqlstore: the name " + pool.TextRule)
+	case s.schema != nil && !pool.IsText(*s.schema):
+		return nil, errors.New("sqlstore: the schema " + pool.TextRule)
 	case err != nil:
 		return nil, fmt.Errorf("sqlstore: %w", err)
 	case s.settings.Window > maxReach-s.settings.Skew:
 		return nil, fmt.Errorf("sqlstore: window %v and skew %v add up to more than %v", s.settings.Window, s.settings.Skew, maxReach)
 	}
-	t := &tables{database{db, turnsOf(db, 2*dialects[d].parallel), dialects[d]}, name, s.settings.Window + s.settings.Skew} // claims and leases
+	t := &tables{store: name, database: database{
+		db: db, dialect: dialects[d], reach: s.settings.Window + s.settings.Skew,
+		shared: sharedBy(db, 2*dialects[d].parallel), // claims and leases
+	}}
+	t.schema.Store(s.schema)
 	s.pool = pool.New(t, fmt.Sprintf("sqlstore %q", name), s.settings, t.parallel)
 	return s, nil
 }

@@ -5,42 +5,72 @@ import (
 	"context"
 	"database/sql"
 	"fmt"
-	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/snowguid/snowguid/internal/pool"
 )
 
-const format = 1
+const (
+	format = 1
+	// restoreGap is how long a store that has vanished gets to come back before it is made again.
+	// A restore drops the tables and then makes them, and would fail if it found them there.
+	restoreGap = 2 * time.Second
+)
 
-// tables is a [pool.Backend]: the rows of one name.
+// tables is a [pool.DurableBackend]: the rows of one name.
 type tables struct {
 	database
-	store string
-	reach time.Duration // this user's window + skew
+	store  string
+	schema atomic.Pointer[string] // nil until it is given or the store is seen
+	seen   atomic.Bool
+}
+
+// request is the database's, in the tables' schema.
+func (t *tables) request(ctx context.Context, f func(*session) error) error {
+	return t.database.request(ctx, func(s *session) (err error) {
+		if known := t.schema.Load(); known != nil {
+			s.schema = *known
+		} else if s.schema, err = t.find(ctx, s, t.store); err != nil {
+			return err
+		}
+		return f(s)
+	})
 }
 
 func (t *tables) Read(ctx context.Context, workers []int64) (pool.View, error) {
 	var v pool.View
-	err := t.request(ctx, func(s *session) error {
-		v = pool.View{Now: s.now, Unusable: s.unusable, Reach: t.reach, NoFailover: t.half == "", LocalClock: t.dialect == dialects[SQLite]}
-		err := t.readRows(ctx, s, workers, &v)
-		if matches(err, t.noTable) {
-			err = nil
-		} else if err == nil && len(workers) != 1 && !v.NoFailover && s.unusable == nil { // there is a choice to make
-			v.Half, err = s.readHalf(ctx)
-			v.Version = strconv.FormatInt(v.Half, 10)
+	if err := t.request(ctx, func(s *session) error {
+		v = pool.View{Now: s.now, Reach: t.reach, LocalClock: t.dialect == dialects[SQLite]}
+		_, err := t.read(ctx, s, workers, &v)
+		if v.Unusable = s.unusable; matches(err, t.noTable) {
+			return nil
 		}
 		return err
-	})
-	if err != nil {
+	}); err != nil {
 		return pool.View{}, err
 	}
 	return v, nil
 }
 
-func (t *tables) readRows(ctx context.Context, s *session, workers []int64, v *pool.View) error {
+// read takes the records first, so that a loss between the two shows as a new history.
+func (t *tables) read(ctx context.Context, s *session, workers []int64, v *pool.View) (histories, error) {
+	if err := t.readRecords(ctx, s, workers, v); err != nil {
+		return histories{}, err
+	}
+	if v.Layout != "" {
+		t.schema.CompareAndSwap(nil, new(s.schema))
+		t.seen.Store(true)
+	}
+	h, err := s.readHistories(ctx)
+	if err == nil {
+		h.current.describe(v)
+	}
+	return h, err
+}
+
+func (t *tables) readRecords(ctx context.Context, s *session, workers []int64, v *pool.View) error {
 	var among string
 	var args []any // what database/sql takes
 	if workers != nil {
@@ -49,82 +79,131 @@ func (t *tables) readRows(ctx context.Context, s *session, workers []int64, v *p
 	for _, worker := range workers {
 		args = append(args, worker)
 	}
-	rows, err := s.QueryContext(ctx, t.bind("SELECT s.format, s.layout, w.worker, "+
+	v.Records = map[int64]pool.Record{}
+	return s.each(ctx, "SELECT s.format, s.layout, w.worker, "+
 		"coalesce(w.mark_ms, 0), coalesce(w.floor_ms, 0), coalesce(w.token, ''), coalesce(w.holder, ''), coalesce(w.reach_ms, 0) "+
-		"FROM snowguid_stores s LEFT JOIN snowguid_workers w ON w.name = s.name"+among+" WHERE s.name = ?"), append(args, t.store)...)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = rows.Close() }()
-	for v.Records = map[int64]pool.Record{}; rows.Next(); v.Ready = true {
-		var found, reach int64
-		var worker sql.NullInt64
-		r := pool.Record{Exists: true}
-		if err := rows.Scan(&found, &v.Layout, &worker, &r.Mark, &r.Floor, &r.Token, &r.Holder, &reach); err != nil {
-			return err
-		}
-		if found != format || v.Layout == "" {
-			return fmt.Errorf("snowguid_stores has format %d and layout %.200q; this release reads format %d", found, v.Layout, format)
-		}
-		if worker.Valid {
-			r.Worker, r.Reach, r.Damaged = worker.Int64, time.Duration(reach)*time.Millisecond, r.Floor < 0 || r.Floor > r.Mark
-			v.Records[r.Worker] = r
-		}
-	}
-	return rows.Err()
-}
-
-// Open runs DDL only if a table is missing, because even CREATE TABLE IF NOT EXISTS needs the right.
-func (t *tables) Open(ctx context.Context, _ pool.View, layout string) error {
-	return t.request(ctx, func(s *session) error {
-		if s.unusable != nil {
-			return s.unusable
-		}
-		var failure error
-		// On PostgreSQL, those who create a table at the same moment as another fail. The table is there.
-		for attempts := 0; ; attempts++ {
-			err := t.readRows(ctx, s, []int64{0}, new(pool.View))
-			if err == nil {
-				break
-			} else if !matches(err, t.noTable) {
+		"FROM <schema>snowguid_stores s LEFT JOIN <schema>snowguid_workers w ON w.name = s.name"+among+" WHERE s.name = ?",
+		append(args, t.store), func(rows *sql.Rows) error {
+			var found, reach int64
+			var worker sql.NullInt64
+			r := pool.Record{Exists: true}
+			if err := rows.Scan(&found, &v.Layout, &worker, &r.Mark, &r.Floor, &r.Token, &r.Holder, &reach); err != nil {
 				return err
 			}
-			if attempts == 3 {
-				return fmt.Errorf("the tables cannot be created; grant the right, or run Dialect.Schema: %w", cmp.Or(failure, err))
+			if found != format || v.Layout == "" {
+				return fmt.Errorf("snowguid_stores has format %d and layout %.200q; this release reads format %d", found, v.Layout, format)
 			}
-			for _, statement := range t.schema() {
-				if _, failure = s.ExecContext(ctx, statement); matches(failure, t.busy) {
-					return failure
-				} else if failure != nil {
-					break
-				}
+			if worker.Valid {
+				r.Worker, r.Reach, r.Damaged = worker.Int64, time.Duration(reach)*time.Millisecond, r.Floor < 0 || r.Floor > r.Mark
+				v.Records[r.Worker] = r
 			}
+			return nil
+		})
+}
+
+// Open writes the history before the name, so that the first starts of all do not take each other's
+// work for the remains of a loss.
+func (t *tables) Open(ctx context.Context, v pool.View, layout string) error {
+	if v.Layout == "" && t.seen.Load() {
+		select {
+		case <-time.After(min(restoreGap, t.reach/16)):
+		case <-ctx.Done():
+			return fmt.Errorf("the store has vanished from the database: %w", ctx.Err())
 		}
-		_, err := s.write(ctx, t.insertion("INTO snowguid_stores (name, format, layout) VALUES (?, ?, ?)"), t.store, format, layout)
+	}
+	return t.request(ctx, func(s *session) error {
+		var found pool.View
+		h, err := t.readOrCreate(ctx, s, &found)
+		switch {
+		case err != nil:
+		case h.current.token == "":
+			err = s.begin(ctx, h)
+		case !h.current.settled(s.now):
+			err = s.pause(ctx, h.current)
+		}
+		if err == nil && found.Layout == "" {
+			_, err = s.write(ctx, s.insertStore(), t.store, format, layout)
+		}
 		return err
 	})
 }
 
-// Swap always changes a row that it matches, so it does not matter which of the two MySQL counts.
-func (t *tables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (bool, error) {
-	statement := t.insertion("INTO snowguid_workers (mark_ms, floor_ms, token, holder, reach_ms, name, worker) VALUES (?, ?, ?, ?, ?, ?, ?)")
-	args := []any{next.Mark, next.Floor, next.Token, next.Holder, next.Reach.Milliseconds(), t.store, old.Worker}
-	if old.Exists {
-		statement = "UPDATE snowguid_workers SET mark_ms = ?, floor_ms = ?, token = ?, holder = ?, reach_ms = ? " +
-			"WHERE name = ? AND worker = ? AND mark_ms = ? AND floor_ms = ? AND token = ?"
-		args = append(args, old.Mark, old.Floor, old.Token)
-	}
-	var swapped bool
-	if err := t.request(ctx, func(s *session) (err error) {
-		if v.Version != "" && s.unusable == nil { // a worker that was chosen on another primary is from the wrong half
-			if half, err := s.readHalf(ctx); err != nil || half != v.Half {
-				return err
+// readOrCreate runs DDL only if a table is missing, because even CREATE TABLE IF NOT EXISTS needs the right.
+func (t *tables) readOrCreate(ctx context.Context, s *session, v *pool.View) (histories, error) {
+	var failure error
+	// On PostgreSQL, those who create a table at the same moment as another fail. The table is there.
+	for attempts := 0; ; attempts++ {
+		h, err := t.read(ctx, s, []int64{0}, v)
+		if !matches(err, t.noTable) || s.unusable != nil {
+			return h, cmp.Or(s.unusable, err)
+		}
+		if attempts == 3 {
+			return h, fmt.Errorf("the tables cannot be created in %q; grant the right, or run Dialect.Schema: %w", s.schema, cmp.Or(failure, err))
+		}
+		for _, statement := range t.creation() {
+			if _, failure = s.ExecContext(ctx, s.bind(statement, s.schema)); matches(failure, t.busy) {
+				return h, failure
+			} else if failure != nil {
+				break
 			}
 		}
-		swapped, err = s.write(ctx, statement, args...)
+	}
+}
+
+func (t *tables) Pause(ctx context.Context, v *pool.View) error {
+	var paused history
+	if err := t.request(ctx, func(s *session) error {
+		h, err := s.readHistories(ctx)
+		if paused = h.current; err != nil || paused.version() != v.Version {
+			return err
+		}
+		paused.until = s.now + pauseFor.Milliseconds()
+		return s.pause(ctx, h.current)
+	}); err != nil {
+		return err
+	}
+	paused.describe(v)
+	return nil
+}
+
+func (t *tables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (bool, error) {
+	var swapped bool
+	if err := t.request(ctx, func(s *session) error {
+		h, err := s.readHistories(ctx)
+		if err != nil || s.unusable != nil || h.current.version() != v.Version { // it was chosen in another history
+			return cmp.Or(err, s.unusable)
+		}
+		if err = s.resume(ctx, h); err == nil {
+			swapped, err = t.replace(ctx, s, old, next)
+		}
 		return err
 	}); err != nil {
 		return false, err
 	}
 	return swapped, nil
+}
+
+func (t *tables) Renew(ctx context.Context, old, next pool.Record) (int64, bool, error) {
+	var now int64
+	var swapped bool
+	if err := t.request(ctx, func(s *session) (err error) {
+		now = s.now
+		if swapped, err = t.replace(ctx, s, old, next); matches(err, t.noTable) {
+			return nil
+		}
+		return err
+	}); err != nil {
+		return 0, false, err
+	}
+	return now, swapped, nil
+}
+
+// replace always changes a row that it matches, so it does not matter which of the two MySQL counts.
+func (t *tables) replace(ctx context.Context, s *session, old, next pool.Record) (bool, error) {
+	args := []any{next.Mark, next.Floor, next.Token, next.Holder, next.Reach.Milliseconds(), t.store, old.Worker}
+	if !old.Exists {
+		return s.write(ctx, s.insertWorker(), args...)
+	}
+	return s.write(ctx, "UPDATE <schema>snowguid_workers SET mark_ms = ?, floor_ms = ?, token = ?, holder = ?, reach_ms = ? "+
+		"WHERE name = ? AND worker = ? AND mark_ms = ? AND floor_ms = ? AND token = ?", append(args, old.Mark, old.Floor, old.Token)...)
 }

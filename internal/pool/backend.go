@@ -17,6 +17,16 @@ type Backend interface {
 	Swap(ctx context.Context, v View, old, next Record) (swapped bool, err error)
 }
 
+// A DurableBackend seldom loses a write. It can then afford marks that no fence would cover, so
+// holders renew without the server's clock, and a loss is met with a short pause.
+type DurableBackend interface {
+	Backend
+	// Renew is Swap for a record that the caller wrote, in one request. It also returns the server's time.
+	Renew(ctx context.Context, old, next Record) (now int64, swapped bool, err error)
+	// Pause sets a fence that leaves every holder time for a renewal, and brings v up to date with it.
+	Pause(ctx context.Context, v *View) error
+}
+
 // A View is what one Read found.
 type View struct {
 	Now     int64  // the server's clock, during the request
@@ -37,11 +47,12 @@ type View struct {
 	Half int64
 	// NoFailover is set instead by a store that can have no predecessor.
 	NoFailover bool
-	// Fence is a time that covers every mark which the server may have lost. Nothing is claimed
-	// until it has passed, and meanwhile Fenced is set, to give a claim its answer.
+	// Fence is a time after the latest loss of data, and the least floor of any claim. Nothing is
+	// claimed until it has passed, and meanwhile Fenced is set, to give a claim its answer. Unless
+	// the backend is durable, it covers every mark that was lost.
 	Fence  int64
 	Fenced func() error
-	// Version is the backend's own name for the state that Swap compares.
+	// Version is the backend's own name for the state that Swap compares. Each fence changes it.
 	Version string
 }
 
@@ -69,7 +80,8 @@ func (v *View) record(worker int64) Record {
 // leased reports whether the owner's reservation lasts. Nobody else may take such a worker.
 func (r *Record) leased(now int64) bool { return r.Token != "" && r.Mark >= now }
 
-// markTooFarAhead reports whether r's mark is beyond any that a live holder could have been granted.
+// markTooFarAhead reports whether r's mark is beyond any that a holder could have been granted,
+// if the server's clock is right.
 func (v *View) markTooFarAhead(r *Record) bool {
 	return r.Mark-v.Now > cmp.Or(r.Reach, v.Reach).Milliseconds()
 }

@@ -1,8 +1,8 @@
 package pool
 
 import (
+	"cmp"
 	"context"
-	"crypto/rand"
 	"fmt"
 	"slices"
 	"time"
@@ -10,28 +10,24 @@ import (
 	"github.com/snowguid/snowguid/guid"
 )
 
+// maxPending is more than the attempts in an outage of the default window. A write that is
+// forgotten and then takes effect costs only the lease.
+const maxPending = 1024
+
 type lease struct {
 	pool       *Pool
 	layout     string
 	floor      int64
 	localClock bool
 	skew       time.Duration // as of the latest renewal that the server answered
-	record     Record        // the latest that the server has confirmed; empty, but for Worker, once released
-	// pending is the token of a write that may or may not have happened. It is made only just
-	// before that write, so that copies of a process do not share it.
-	pending  string
-	replaced [16]string // the latest tokens before record's, which a replica that has lagged may show
-}
+	agreed     callerClock   // the caller's clock, when the server last agreed with it
 
-// confirm replaces the lease's token with the pending one, which the server has.
-func (l *lease) confirm() {
-	copy(l.replaced[1:], l.replaced[:])
-	l.replaced[0], l.record.Token, l.pending = l.record.Token, l.pending, ""
-}
-
-// lostByServer reports whether the server has lost the lease's latest write, and has none by anyone else.
-func (l *lease) lostByServer(r *Record) bool {
-	return !r.Exists || r.Inherited || r.Token != "" && slices.Contains(l.replaced[:], r.Token)
+	record   Record // the latest that the server has confirmed; empty, but for Worker, once released
+	reserved int64  // the highest mark asked for and confirmed; a fence can put the record's beyond it
+	version  string // of the store, when the lease last read it and then wrote
+	// pending has the tokens of the writes since record, which may or may not have happened. Each is
+	// made just before its write and used once, so that copies of a process write different ones.
+	pending []string
 }
 
 func (l *lease) Info() (int64, time.Time, time.Duration) {
@@ -39,67 +35,139 @@ func (l *lease) Info() (int64, time.Time, time.Duration) {
 }
 
 func (l *lease) owns(r *Record) bool {
-	return r.Token != "" && !r.Inherited && (r.Token == l.record.Token || r.Token == l.pending)
+	return r.Token != "" && !r.Inherited && (r.Token == l.record.Token || slices.Contains(l.pending, r.Token))
 }
 
+// lostByServer reports whether the server has lost the lease's latest write, and has no later one.
+func (l *lease) lostByServer(r *Record) bool {
+	if order, ok := tokenOrder(r.Token); ok && !r.Inherited {
+		ours, _ := tokenOrder(l.record.Token)
+		return order < ours
+	}
+	// A record that is released has no token to compare. Those before the claim are under its floor.
+	return !r.Exists || r.Inherited || !r.Damaged && r.Mark <= l.floor
+}
+
+// lasts reports whether the reservation covers now. Nobody takes a worker over until it has ended.
+func (l *lease) lasts(now int64) bool { return l.record.Token != "" && l.reserved >= now }
+
 func (l *lease) Extend(ctx context.Context, mark time.Time) error {
-	p, worker := l.pool, l.record.Worker
+	p, asked := l.pool, mark.UnixMilli()
 	caller := clockAt(mark.Add(-p.Window))
+	// If the caller's clock has kept pace with its monotonic one, any new skew is likelier to be the
+	// server's fault. Stopping for that would stop every holder at once.
+	paced := p.durable != nil && millis(caller.now()-l.agreed.now()).Abs() <= p.Skew
 	return p.do(ctx, p.leases, func() error {
-		for refused := (refusals{}); ; {
-			v, err := p.read(ctx, l.layout, []int64{worker}, caller)
-			if v.Now != 0 {
-				l.skew = v.Skew
-			}
-			if err != nil {
-				return err
-			}
-			old := v.record(worker)
-			next := Record{Worker: worker, Floor: old.Floor, Holder: Holder(), Reach: p.Window + p.Skew}
-			switch {
-			case l.owns(&old):
-				if old.Token == l.pending {
-					l.confirm()
+		if paced && l.lasts(caller.now()) {
+			renewed, err := l.write(l.record, l.record.Floor, asked, func(next Record) (bool, error) {
+				sent := caller.now()
+				now, swapped, err := p.durable.Renew(ctx, l.record, next)
+				if err == nil {
+					l.skew = leastSkew(sent, now, caller.now())
 				}
-			case l.lostByServer(&old) && l.record.leased(v.Now): // nobody takes over while a mark is ahead
-				next.Floor = max(l.floor, old.Mark, v.Fence)
-			default:
-				return fmt.Errorf("%w: the record of worker %d is not ours any more", guid.ErrLeaseLost, worker)
-			}
-			if l.pending == "" {
-				l.pending = rand.Text()
-			}
-			next.Token, next.Mark = l.pending, max(mark.UnixMilli(), old.Mark, next.Floor, l.record.Mark)
-			if swapped, err := p.swap(ctx, v, old, next, refused); err != nil {
+				return swapped, err
+			})
+			if renewed || err != nil {
 				return err
-			} else if swapped {
-				// A fence can put the record's mark beyond what this holder has asked for.
-				l.record.Mark = max(l.record.Mark, mark.UnixMilli())
-				l.confirm()
-				return nil
 			}
 		}
+		return l.readAndRenew(ctx, asked, caller, paced)
 	})
 }
 
-// Release asks nothing of the clocks, and so opens no store.
-func (l *lease) Release(ctx context.Context, last time.Time) error {
+func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerClock, paced bool) error {
 	p, worker := l.pool, l.record.Worker
-	defer func() { l.record, l.pending = Record{Worker: worker}, "" }()
-	return p.do(ctx, p.leases, func() error {
-		for refused := (refusals{}); ; {
-			v, err := p.backend.Read(ctx, []int64{worker})
-			old := v.record(worker)
-			if err != nil || !v.Ready || !l.owns(&old) {
+	notOurs := fmt.Errorf("%w: the record of worker %d is not ours any more", guid.ErrLeaseLost, worker)
+	for refused := (refusals{}); ; {
+		v, err := p.read(ctx, l.layout, []int64{worker}, caller, paced)
+		if v.Now != 0 {
+			l.skew = v.Skew
+		}
+		old := v.record(worker)
+		owns, floor := l.owns(&old), old.Floor
+		switch {
+		case v.Ready && v.Unusable == nil && !owns && !l.lostByServer(&old):
+			return notOurs // whatever the clocks say: a restored snapshot has both faults
+		case err != nil:
+			return err
+		case owns && (l.lasts(caller.now()) || v.Version == l.version):
+		case !owns && l.lasts(v.Now):
+			if floor, err = l.takeBack(ctx, &v, &old); err != nil {
 				return err
 			}
-			if v.Unusable != nil {
-				return v.Unusable
+		default: // the lease ran out, and the server may have lost the claim of a successor
+			return notOurs
+		}
+		renewed, err := l.write(old, floor, asked, func(next Record) (bool, error) { return p.swap(ctx, v, old, next, refused) })
+		if renewed {
+			l.version = v.Version
+			if !paced {
+				l.agreed = caller
 			}
-			next := Record{Worker: worker, Mark: max(min(old.Mark, last.UnixMilli()), old.Floor), Floor: old.Floor}
+		}
+		if renewed || err != nil {
+			return err
+		}
+	}
+}
+
+// takeBack prepares to replace a record that the server has lost, and returns the floor to write.
+// It pauses claims, because other holders' records are likely to be lost too.
+func (l *lease) takeBack(ctx context.Context, v *View, old *Record) (floor int64, err error) {
+	if l.pool.durable != nil && v.Fenced == nil {
+		err = l.pool.durable.Pause(ctx, v)
+	}
+	return max(l.record.Floor, old.Mark, v.Fence), err
+}
+
+// write has swap replace old with a record of this lease, under a new token.
+func (l *lease) write(old Record, floor, asked int64, swap func(next Record) (bool, error)) (bool, error) {
+	next := l.pool.owned(old.Worker, max(asked, l.reserved, old.Mark), floor, tokenAfter(0, l.record.Token, old.Token))
+	swapped, err := swap(next)
+	if err != nil {
+		l.pending = append(l.pending[max(0, len(l.pending)-maxPending):], next.Token)
+	} else if swapped {
+		l.record, l.reserved, l.pending = next, max(l.reserved, asked), nil
+	}
+	return swapped, err
+}
+
+// Release asks nothing of the clocks.
+func (l *lease) Release(ctx context.Context, last time.Time) error {
+	p, worker := l.pool, l.record.Worker
+	defer func() { l.record, l.pending = Record{Worker: worker}, nil }()
+	return p.do(ctx, p.leases, func() error {
+		for refused := (refusals{}); ; {
+			v, err := l.readToRelease(ctx)
+			if err != nil || !v.Ready {
+				return err
+			}
+			old := v.record(worker)
+			mark, floor := old.Mark, old.Floor
+			switch {
+			case l.owns(&old):
+			case l.lostByServer(&old) && l.lasts(v.Now): // a slower successor still needs the mark
+				mark = l.reserved
+				floor, err = l.takeBack(ctx, &v, &old)
+			default:
+				return nil
+			}
+			if err = cmp.Or(err, v.Unusable); err != nil {
+				return err
+			}
+			next := Record{Worker: worker, Mark: max(min(mark, last.UnixMilli()), floor), Floor: floor}
 			if swapped, err := p.swap(ctx, v, old, next, refused); swapped || err != nil {
 				return err
 			}
 		}
 	})
+}
+
+// readToRelease opens only a durable store. Any other's next fence will cover the lease's mark.
+func (l *lease) readToRelease(ctx context.Context) (View, error) {
+	p, workers := l.pool, []int64{l.record.Worker}
+	if p.durable == nil {
+		return p.backend.Read(ctx, workers)
+	}
+	return p.read(ctx, l.layout, workers, l.agreed, true)
 }

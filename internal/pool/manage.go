@@ -1,6 +1,7 @@
 package pool
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -48,8 +49,9 @@ func (p *Pool) List(ctx context.Context) (workers []guid.WorkerInfo, err error) 
 func (p *Pool) Reset(ctx context.Context, worker int64, force bool) error {
 	return p.do(ctx, p.claims, func() error {
 		for refused := (refusals{}); ; {
-			v, err := p.backend.Read(ctx, []int64{worker})
-			if err != nil {
+			// On a wrong clock, the server would show a live holder as expired.
+			v, skewErr, err := p.compare(ctx, []int64{worker}, clockAt(time.Now()))
+			if err = cmp.Or(err, skewErr); err != nil {
 				return err
 			}
 			old := v.record(worker)
@@ -58,8 +60,7 @@ func (p *Pool) Reset(ctx context.Context, worker int64, force bool) error {
 				return err
 			}
 			if !v.Ready || v.Fenced != nil {
-				return fmt.Errorf("%w, perhaps: the server may have lost data, and holders have yet to come back; "+
-					"try again a window + skew after a generator has next tried to start", guid.ErrWorkerHeld)
+				return p.refuseUntilFencePasses(ctx, v)
 			}
 			if old.Damaged { // its holder, if it has one, will not know until it next renews
 				mark = mark.Add(max(p.Window, v.Reach-p.Skew))
@@ -70,6 +71,16 @@ func (p *Pool) Reset(ctx context.Context, worker int64, force bool) error {
 			}
 		}
 	})
+}
+
+// refuseUntilFencePasses sets the fence if nobody has, so that a later Reset can succeed.
+func (p *Pool) refuseUntilFencePasses(ctx context.Context, v View) error {
+	err := v.Unusable
+	if !v.Ready && err == nil {
+		err = p.backend.Open(ctx, v, v.Layout)
+	}
+	return cmp.Or(err, fmt.Errorf("%w, perhaps: the server may have lost data, and holders have yet to come back; "+
+		"try again when claims have resumed, in 12s by default", guid.ErrWorkerHeld))
 }
 
 // ResetMark returns the mark that a reset leaves w with, or why it must leave w alone.
@@ -89,8 +100,8 @@ func ResetMark(w guid.WorkerInfo, now time.Time, force bool) (time.Time, error) 
 		return now, nil
 	case w.State == guid.WorkerDamaged:
 		return now, fmt.Errorf("%w: the mark of worker %d is unreadable, so any ID that it has issued with a time after %s could repeat",
-			guid.ErrUnsafeReset, w.Worker, now.UTC().Format(time.RFC3339Nano))
+			guid.ErrUnsafeReset, w.Worker, stamp(now))
 	}
 	return now, fmt.Errorf("%w: any ID that worker %d has issued with a time from %s to %s could repeat",
-		guid.ErrUnsafeReset, w.Worker, now.UTC().Format(time.RFC3339Nano), w.Mark.Format(time.RFC3339Nano))
+		guid.ErrUnsafeReset, w.Worker, stamp(now), stamp(w.Mark))
 }

@@ -45,10 +45,11 @@ func (m *Memory) Open(_ context.Context, _ View, layout string) error {
 func (m *Memory) Swap(_ context.Context, _ View, old, next Record) (bool, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	old.Reach, next.Reach = 0, 0 // it has no clock, so no mark is too far ahead
 	if cmp.Or(m.records[old.Worker], Record{Worker: old.Worker}) != old {
 		return false, nil
 	}
-	next.Exists, next.Reach = true, 0 // it has no clock, so no mark is too far ahead
+	next.Exists = true
 	m.records[next.Worker] = next
 	return true, nil
 }

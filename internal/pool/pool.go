@@ -2,7 +2,6 @@ package pool
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"os"
@@ -34,6 +33,7 @@ func (s Settings) Validate() error {
 type Pool struct {
 	Settings
 	backend Backend
+	durable DurableBackend // the same, or nil
 	name    string
 	// These limit the requests in flight, so that a process which starts thousands of generators
 	// neither opens a connection for each nor mistakes its own queue for a slow server. They are
@@ -44,7 +44,8 @@ type Pool struct {
 // New returns a pool that has up to parallel claims in flight, and whose errors begin with name.
 // With a Skew of 0 the backend has no clock, and each caller's stands in for it.
 func New(b Backend, name string, s Settings, parallel int) *Pool {
-	return &Pool{s, b, name, make(chan struct{}, parallel), make(chan struct{}, parallel)}
+	durable, _ := b.(DurableBackend)
+	return &Pool{s, b, durable, name, make(chan struct{}, parallel), make(chan struct{}, parallel)}
 }
 
 // Holder names this process.
@@ -83,7 +84,7 @@ func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Le
 	var held *lease
 	err := p.do(ctx, p.claims, func() error {
 		err := l.CheckWorkers(search.First, search.Last)
-		for refused := (refusals{}); err == nil && held == nil; search.Contended = true {
+		for refused := (refusals{}); err == nil && held == nil; {
 			search.Now = caller.now()
 			held, err = p.tryClaim(ctx, l.String(), search, caller, refused)
 		}
@@ -105,7 +106,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 	var mark int64
 	for old := range s.Candidates(func(workers []int64) (View, bool) {
 		mark = caller.now() + p.Window.Milliseconds()
-		if v, err = p.read(ctx, layout, workers, caller); err == nil && v.Fenced != nil {
+		if v, err = p.read(ctx, layout, workers, caller, false); err == nil && v.Fenced != nil {
 			err = v.Fenced()
 		}
 		return v, err == nil
@@ -114,7 +115,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		if floor > mark && p.untilLeasesExpire(&v, s) > 0 {
 			break // a dead holder's worker would come free sooner
 		}
-		next := Record{Worker: old.Worker, Mark: max(mark, floor), Floor: floor, Token: rand.Text(), Holder: Holder(), Reach: p.Window + p.Skew}
+		next := p.owned(old.Worker, mark, floor, tokenAfter(v.Now, old.Token))
 		swapped, err := p.swap(ctx, v, old, next, refused)
 		if err != nil && ctx.Err() == nil { // perhaps only the reply was lost
 			after, readErr := p.backend.Read(ctx, []int64{old.Worker})
@@ -123,12 +124,20 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		if !swapped {
 			return nil, err
 		}
-		return &lease{pool: p, layout: layout, record: next, floor: floor, localClock: v.LocalClock}, nil
+		return &lease{
+			pool: p, layout: layout, floor: floor, localClock: v.LocalClock, agreed: caller,
+			record: next, reserved: next.Mark, version: v.Version,
+		}, nil
 	}
 	if err != nil {
 		return nil, err
 	}
 	return nil, p.noWorkerError(&v, s)
+}
+
+// owned returns a record that this process holds.
+func (p *Pool) owned(worker, mark, floor int64, token string) Record {
+	return Record{Worker: worker, Exists: true, Mark: max(mark, floor), Floor: floor, Token: token, Holder: Holder(), Reach: p.Window + p.Skew}
 }
 
 // refusals counts the swaps that found a record other than the one just read.
@@ -159,8 +168,16 @@ func (p *Pool) untilLeasesExpire(v *View, s Search) (wait time.Duration) {
 func (p *Pool) noWorkerError(v *View, s Search) error {
 	err := fmt.Errorf("%w among %d..%d", guid.ErrNoWorker, s.First, s.Last)
 	for _, r := range v.Records {
-		if s.First <= r.Worker && r.Worker <= s.Last && (r.Damaged || r.Mark != Forever && v.markTooFarAhead(&r)) {
-			err = fmt.Errorf("%w; the record of worker %d is damaged or far ahead, and needs a reset", err, r.Worker)
+		if r.Worker < s.First || r.Worker > s.Last || r.Mark == Forever {
+			continue
+		}
+		if r.Damaged {
+			err = fmt.Errorf("%w; the record of worker %d is damaged, and needs a reset", err, r.Worker)
+			break
+		}
+		if v.markTooFarAhead(&r) {
+			err = fmt.Errorf("%w; worker %d may have issued IDs with times up to %s, which is %v ahead: "+
+				"if the clock is behind, correct it; a forced reset could repeat those IDs", err, r.Worker, stamp(time.UnixMilli(r.Mark)), millis(r.Mark-v.Now))
 			break
 		}
 	}
@@ -170,11 +187,11 @@ func (p *Pool) noWorkerError(v *View, s Search) error {
 	return err
 }
 
-// read returns a view that a reservation may rest on. Nothing is written before the clocks have agreed.
-func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller callerClock) (View, error) {
+// read returns a view that a reservation may rest on. Unless anySkew is set, nothing is written
+// before the clocks have agreed. A view that comes with an error is still what the server showed.
+func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller callerClock, anySkew bool) (View, error) {
 	for opened := false; ; opened = true {
-		sent := caller.now()
-		v, err := p.backend.Read(ctx, workers)
+		v, skewErr, err := p.compare(ctx, workers, caller)
 		switch {
 		case err != nil:
 			return v, err
@@ -182,16 +199,11 @@ func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller 
 			return v, fmt.Errorf("%w: the store records %.200q, not %q", guid.ErrInvalidLayout, v.Layout, layout)
 		case v.Unusable != nil:
 			return v, v.Unusable
-		case p.Skew == 0:
-			v.Now = sent
-		default:
-			received := caller.now()
-			v.Skew, err = leastSkew(sent, v.Now, received), p.checkSkew(sent, v.Now, received)
-		}
-		if err != nil || v.Ready {
-			return v, err
-		}
-		if opened {
+		case skewErr != nil && !anySkew:
+			return v, skewErr
+		case v.Ready:
+			return v, nil
+		case opened:
 			return v, &guid.RetryError{Err: errors.New("the store was lost again as soon as it was made")}
 		}
 		if err := p.backend.Open(ctx, v, layout); err != nil {

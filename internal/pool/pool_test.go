@@ -3,6 +3,7 @@ package pool
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,87 +14,6 @@ import (
 )
 
 const year = 365 * 24 * time.Hour
-
-func TestOnlyOneCopyOfALeaseKeepsTheWorker(t *testing.T) {
-	for _, pending := range []bool{false, true} {
-		bubble(t, func(t *testing.T, s *server) {
-			first := claim(t, s.pool(0, 0))
-			s.loseReplies = pending
-			require.Equal(t, pending, renew(t, first) != nil)
-			s.loseReplies = false
-			second := *first
-			require.NoError(t, renew(t, first))
-			require.ErrorIs(t, renew(t, &second), guid.ErrLeaseLost)
-			require.NoError(t, second.Release(t.Context(), time.Now()))
-			require.NoError(t, renew(t, first))
-		})
-	}
-}
-
-func TestRenewalIsSafeToRepeat(t *testing.T) {
-	bubble(t, func(t *testing.T, s *server) {
-		l := claim(t, s.pool(0, 0))
-		s.loseReplies = true
-		for range 3 {
-			require.ErrorIs(t, renew(t, l), errLostReply)
-		}
-		s.loseReplies, s.hold = false, true
-		require.ErrorIs(t, renew(t, l), errLostReply)
-		time.Sleep(time.Second)
-		require.NoError(t, renew(t, l))
-		s.late()
-		assert.Equal(t, time.Now().Add(window).UnixMilli(), s.records[0].Mark)
-
-		s.loseReplies = true
-		require.ErrorIs(t, renew(t, l), errLostReply)
-		s.loseReplies = false
-		require.NoError(t, l.Release(t.Context(), time.Now()))
-		assert.Equal(t, Record{Exists: true, Mark: time.Now().UnixMilli()}, s.records[0])
-	})
-}
-
-func TestLateClaimCannotLowerAMark(t *testing.T) {
-	bubble(t, func(t *testing.T, s *server) {
-		s.hold = true
-		_, err := s.pool(0, 0).Claim(t.Context(), layout(), time.Now())
-		require.ErrorIs(t, err, errLostReply)
-		time.Sleep(time.Hour)
-		l := claim(t, s.pool(0, 0))
-		s.late()
-		require.NoError(t, renew(t, l))
-	})
-}
-
-func TestForgottenHolderComesBackOnlyWhileItsMarkIsAhead(t *testing.T) {
-	bubble(t, func(t *testing.T, s *server) {
-		l := claim(t, s.pool(0, 0))
-		time.Sleep(window)
-		clear(s.records)
-		require.NoError(t, renew(t, l))
-		time.Sleep(window + ms)
-		r := s.records[0]
-		r.Inherited = true
-		s.records[0] = r
-		require.ErrorIs(t, renew(t, l), guid.ErrLeaseLost, "though the record has its token")
-	})
-}
-
-func TestHolderKeepsItsWorkerOnAReplicaThatMissedItsRenewals(t *testing.T) {
-	bubble(t, func(t *testing.T, s *server) {
-		l := claim(t, s.pool(0, 0))
-		stale := s.records[0]
-		for range 3 {
-			time.Sleep(10 * time.Second)
-			require.NoError(t, renew(t, l))
-		}
-		s.records[0] = stale
-		require.NoError(t, renew(t, l))
-
-		s.records[0] = stale
-		require.NoError(t, l.Release(t.Context(), time.Now()))
-		assert.Equal(t, stale, s.records[0], "a release under a stale mark would uncover IDs")
-	})
-}
 
 func TestClaimWhoseReplyIsLostSucceeds(t *testing.T) {
 	bubble(t, func(t *testing.T, s *server) {
@@ -135,7 +55,7 @@ func TestClockTooFarFromTheServersReservesNothing(t *testing.T) {
 	for off, want := range map[time.Duration]error{
 		skew: nil, -skew: nil, skew + ms: guid.ErrClockJump, -skew - ms: guid.ErrClockRollback, 290 * year: guid.ErrClockJump,
 	} {
-		bubble(t, func(t *testing.T, s *server) {
+		onBoth(t, func(t *testing.T, s *server) {
 			_, err := s.pool(0, 0).Claim(t.Context(), layout(), time.Now().Add(off))
 			require.ErrorIs(t, err, want)
 			assert.Equal(t, want == nil, s.layout != "", "a refused clock changes nothing")
@@ -160,7 +80,7 @@ func TestSlowRequestIsTriedAgain(t *testing.T) {
 
 func TestBadRecordCostsOnlyItsWorker(t *testing.T) {
 	for name, bad := range map[string]Record{
-		"damaged": {Damaged: true}, "far ahead": {Mark: 1 << 50}, "far ahead and owned": {Mark: 1 << 50, Token: "DEAD"},
+		"damaged": {Damaged: true}, "far ahead": {Mark: 1 << 45}, "far ahead and owned": {Mark: 1 << 45, Token: "DEAD"},
 	} {
 		bubble(t, func(t *testing.T, s *server) {
 			s.put(t, 0, 0, "")
@@ -172,7 +92,8 @@ func TestBadRecordCostsOnlyItsWorker(t *testing.T) {
 			var retry *guid.RetryError
 			require.ErrorAs(t, err, &retry, name)
 			assert.Equal(t, window+ms, retry.After, name)
-			require.ErrorContains(t, err, "worker 0 is damaged or far ahead", name)
+			assert.Equal(t, bad.Damaged, strings.Contains(err.Error(), "worker 0 is damaged, and needs a reset"), name)
+			assert.Equal(t, !bad.Damaged, strings.Contains(err.Error(), "if the clock is behind, correct it; a forced reset could repeat"), name)
 
 			require.ErrorIs(t, s.pool(0, 1).Reset(t.Context(), 0, false), guid.ErrUnsafeReset, name)
 			assert.Equal(t, bad, s.records[0])
@@ -208,5 +129,37 @@ func TestListAndReset(t *testing.T) {
 		listed, err = p.List(t.Context())
 		require.NoError(t, err)
 		assert.Equal(t, want, listed)
+	})
+}
+
+func TestNoResetByAServerWhoseClockIsWrong(t *testing.T) {
+	for _, off := range []time.Duration{-time.Hour, time.Hour} {
+		bubble(t, func(t *testing.T, s *server) {
+			l := claim(t, s.pool(0, 0))
+			s.clockError = off
+			require.ErrorContains(t, s.pool(0, 0).Reset(t.Context(), 0, true), "clock and the server's differ")
+			assert.Equal(t, l.record.Token, s.records[0].Token)
+		})
+	}
+}
+
+func TestClaimAndReserveWaitForAFence(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		s.fence = time.Now().Add(pause).UnixMilli()
+		_, err := s.pool(0, 1).Claim(t.Context(), layout(), time.Now())
+		require.ErrorIs(t, err, errFenced)
+		require.NoError(t, s.pool(0, 1).Reserve(t.Context(), layout(), 0, "backfill"))
+		assert.Greater(t, s.now(), s.fence)
+		l := claim(t, s.pool(0, 1))
+		assert.Equal(t, []int64{1, s.fence}, []int64{l.record.Worker, l.floor})
+	})
+}
+
+func TestBadPurposeChangesNothing(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		for _, purpose := range []string{"", "\xff", "a\x00", strings.Repeat("p", 256)} {
+			require.ErrorContains(t, s.pool(0, 1).Reserve(t.Context(), layout(), 0, purpose), "the purpose must be")
+		}
+		assert.Empty(t, s.layout)
 	})
 }

@@ -37,7 +37,7 @@ func (p *Pool) tryReserve(ctx context.Context, l guid.Layout, worker int64, purp
 	}
 	caller := clockAt(time.Now())
 	for refused := (refusals{}); ; {
-		v, err := p.read(ctx, l.String(), []int64{worker}, caller)
+		v, err := p.read(ctx, l.String(), []int64{worker}, caller, false)
 		if err != nil {
 			return err
 		} else if v.Fenced != nil { // the worker may have a holder that has yet to come back
@@ -81,7 +81,7 @@ func CheckReservable(w guid.WorkerInfo, now time.Time, purpose string) error {
 	case w.State == guid.WorkerDamaged:
 		return fmt.Errorf("%w, perhaps: the record of worker %d is unreadable", guid.ErrWorkerHeld, w.Worker)
 	case w.Mark.After(now):
-		return fmt.Errorf("%w: %d may have issued IDs with times up to %s", guid.ErrWorkerHeld, w.Worker, w.Mark.Format(time.RFC3339Nano))
+		return fmt.Errorf("%w: %d may have issued IDs with times up to %s", guid.ErrWorkerHeld, w.Worker, stamp(w.Mark))
 	}
 	return nil
 }

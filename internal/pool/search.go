@@ -49,12 +49,11 @@ func (a rank) compare(b rank) int {
 // A Search is the order in which a claim tries the workers First to Last.
 //
 // The choice is random so that a store which has forgotten a holder is unlikely to hand out that
-// very worker, and so that processes which start together do not fight over one record.
+// very worker, and so that processes which start together do not fight over one record. Taking the
+// oldest mark first would make a restored backup repeat the very claims that it has lost.
 type Search struct {
 	First, Last int64
 	Now         int64 // the caller's clock
-	// Contended is set after a race was lost. One released worker is then as good as another.
-	Contended bool
 }
 
 // probe is how many workers of each half a claim reads. It reads them all only if none of those will
@@ -126,12 +125,10 @@ func (s Search) rank(v *View, r *Record) rank {
 		return rank{half: half, lastUse: idle}
 	case age < 0:
 		return rank{risk: markAhead, mark: r.Mark}
-	case r.Token == "" && s.Contended:
-		return rank{half: half, lastUse: released}
 	case r.Token == "":
-		return rank{half: half, lastUse: released, mark: r.Mark}
+		return rank{half: half, lastUse: released}
 	case age > recentFor.Milliseconds():
-		return rank{half: half, lastUse: expired, mark: r.Mark}
+		return rank{half: half, lastUse: expired}
 	}
 	return rank{risk: recentlyExpired, half: half, mark: r.Mark}
 }

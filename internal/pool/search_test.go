@@ -28,10 +28,25 @@ func TestChoiceIsRandomAmongUnusedAndIdleWorkers(t *testing.T) {
 	}
 }
 
-func TestOrderOnceNoWorkerOfThisHalfIsFresh(t *testing.T) {
+func TestChoiceIsRandomAmongReleasedWorkers(t *testing.T) {
+	for _, token := range []string{"", "LONG DEAD"} {
+		chosen := map[int64]bool{}
+		for range 100 {
+			bubble(t, func(t *testing.T, s *server) {
+				for worker := range int64(6) {
+					s.put(t, worker, -time.Duration(1+worker)*time.Hour, token)
+				}
+				chosen[claim(t, s.pool(0, 5)).record.Worker] = true
+			})
+		}
+		assert.Len(t, chosen, 3)
+	}
+}
+
+func TestOrderOfChoice(t *testing.T) {
 	bubble(t, func(t *testing.T, s *server) {
 		s.half = 1
-		s.put(t, 1, -time.Minute, "")
+		s.put(t, 1, -25*time.Hour, "")
 		s.put(t, 3, -time.Hour, "")
 		s.put(t, 2, -2*time.Hour, "")
 		s.put(t, 5, -3*time.Hour, "DEAD")
@@ -40,7 +55,7 @@ func TestOrderOnceNoWorkerOfThisHalfIsFresh(t *testing.T) {
 		s.put(t, 8, -time.Minute, "ELSEWHERE")
 		s.put(t, 7, 2*time.Second, "")
 		s.put(t, 6, time.Second, "")
-		for _, want := range []int64{3, 1, 5, 0, 2, 4, 9, 8, 6, 7} {
+		for _, want := range []int64{1, 3, 5, 0, 2, 4, 9, 8, 6, 7} {
 			require.Equal(t, want, claim(t, s.pool(0, 9)).record.Worker)
 		}
 	})
