@@ -76,16 +76,24 @@ func (s *Server) Replica() *Server {
 	r.tool("", beside(postgres, "pg_basebackup"), "-D", "data", "-h", "127.0.0.1", "-p", s.port, "-U", s.superuser,
 		"--write-recovery-conf", "--checkpoint=fast", "--wal-method=fetch", "--no-sync", "--no-manifest")
 	r.startPostgres(postgres, s.settings)
-	var written string
-	require.NoError(s.tb, s.DB.QueryRow("SELECT pg_current_wal_flush_lsn()::text").Scan(&written))
-	r.await("SELECT pg_last_wal_replay_lsn() >= '" + written + "' FROM pg_stat_wal_receiver WHERE status = 'streaming'")
+	r.await("SELECT pg_last_wal_replay_lsn() >= '" + s.flushed() + "' FROM pg_stat_wal_receiver WHERE status = 'streaming'")
 	return r
+}
+
+// flushed returns the end of a primary's log.
+func (s *Server) flushed() (lsn string) {
+	require.NoError(s.tb, s.DB.QueryRow("SELECT pg_current_wal_flush_lsn()::text").Scan(&lsn))
+	return lsn
 }
 
 // Lag makes a replica stop receiving for good, so that the primary's later commits are lost to it.
 // Pausing its replay would not do: promotion replays all that was received.
 func (s *Server) Lag() {
 	s.tb.Helper()
+	if s.Driver == "mysql" {
+		s.Exec("STOP SLAVE")
+		return
+	}
 	s.Exec("ALTER SYSTEM SET primary_conninfo = ''")
 	s.Exec("SELECT pg_reload_conf()")
 	s.await("SELECT current_setting('primary_conninfo') = '' AND NOT EXISTS (SELECT FROM pg_stat_wal_receiver)")
@@ -94,6 +102,11 @@ func (s *Server) Lag() {
 // Promote makes a replica a primary, and waits until it takes writes. The old primary runs on.
 func (s *Server) Promote() {
 	s.tb.Helper()
+	if s.Driver == "mysql" {
+		s.Exec("STOP SLAVE")
+		s.Exec("RESET SLAVE ALL")
+		return
+	}
 	s.Exec("SELECT pg_promote(wait => false)") // its own wait is in steps of 100 ms
 	s.await("SELECT NOT pg_is_in_recovery()")
 }

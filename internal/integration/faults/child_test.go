@@ -17,7 +17,7 @@ import (
 	"time"
 
 	"github.com/benbjohnson/clock"
-	_ "github.com/go-sql-driver/mysql"
+	"github.com/go-sql-driver/mysql"
 	_ "github.com/jackc/pgx/v5/stdlib"
 	_ "github.com/lib/pq"
 	"github.com/redis/go-redis/v9"
@@ -48,7 +48,6 @@ type config struct {
 	Offset, MaxDrift time.Duration // Offset is the error of the child's clock
 	Idle             bool          // issue nothing
 	Unprivileged     bool
-	Program          string // another build of these tests, to run in place of this one
 }
 
 func (c config) offset(d time.Duration) config {
@@ -84,6 +83,7 @@ func layout() guid.Layout {
 }
 
 func TestMain(m *testing.M) {
+	_ = mysql.SetLogger(&mysql.NopLogger{})
 	text := os.Getenv(childEnv)
 	if text == "" {
 		_ = flag.Set("test.parallel", "4") // a default: these tests mostly sleep

@@ -4,7 +4,6 @@ package faults
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"io"
 	"os"
@@ -54,7 +53,7 @@ func (f *fleet) spawn(c config) *holder {
 	}
 	text, err := json.Marshal(c)
 	require.NoError(f.t, err)
-	h := &holder{t: f.t, cmd: exec.Command(cmp.Or(c.Program, os.Args[0])), ended: make(chan struct{})}
+	h := &holder{t: f.t, cmd: exec.Command(os.Args[0]), ended: make(chan struct{})}
 	h.cmd.Env = append(os.Environ(), childEnv+"="+string(text), "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	h.cmd.Stderr = os.Stderr
 	h.stdin, err = h.cmd.StdinPipe()

@@ -75,11 +75,15 @@ func (p *proxy) record(request []byte) bool {
 	return every > 0 && len(p.scripts)%every == 0
 }
 
+func (p *proxy) latest() []byte {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return bytes.Join(p.scripts[max(0, len(p.scripts)-50):], nil)
+}
+
 // replay delivers the latest script requests again, late.
 func (p *proxy) replay(t *testing.T) {
-	p.mu.Lock()
-	requests := bytes.Join(p.scripts[max(0, len(p.scripts)-50):], nil)
-	p.mu.Unlock()
+	requests := p.latest()
 	require.NotEmpty(t, requests)
 	server, err := net.Dial("tcp", p.server)
 	require.NoError(t, err)

@@ -76,6 +76,7 @@ func TestSoakRedis(t *testing.T) {
 	for i := range holders {
 		holders[i] = f.spawn(c)
 	}
+	require.Eventually(t, func() bool { return len(p.latest()) > 0 }, patience, 5*ms, "a request to replay")
 	faults := []func(){
 		func() { s.Do("flushall") },
 		func() { s.Kill(); s.Run() },

@@ -142,7 +142,7 @@ func TestSoakSQLite(t *testing.T) {
 }
 
 // Each round loses claims and renewals, and then has holders and newcomers on both primaries. It
-// keeps to the conditions in docs/sql.md, with twelve workers in each half.
+// keeps within the limits in docs/failover.md, with twelve workers in each half.
 func TestSoakSQLPromotions(t *testing.T) {
 	_, upTo := soakRand(t)
 	f, primary := newFleet(t), sqltest.Postgres(t)
@@ -173,25 +173,11 @@ func TestSoakSQLPromotions(t *testing.T) {
 		stranded.kill()
 		late.kill()
 		veterans = newcomers
-		sqlFreeExpired(t, primary)
+		store, err := sqlstore.New(primary.DB, sqlstore.Postgres, "faults")
+		require.NoError(t, err)
+		freeExpired(t, store)
 	}
 	t.Logf("%d promotions", promotions)
-}
-
-// sqlFreeExpired stands in for the minutes after which an unreleased worker is spare again.
-func sqlFreeExpired(t *testing.T, s *sqltest.Server) {
-	store, err := sqlstore.New(s.DB, sqlstore.Postgres, "faults")
-	require.NoError(t, err)
-	workers, err := store.Workers(t.Context())
-	require.NoError(t, err)
-	for _, w := range workers {
-		if w.State != guid.WorkerExpired {
-			continue
-		}
-		if err := store.Reset(t.Context(), w.Worker, false); err != nil {
-			require.ErrorIs(t, err, guid.ErrWorkerHeld) // its holder was only late
-		}
-	}
 }
 
 // The outage begins just before a renewal is due, when the least of the window is left.

@@ -37,71 +37,108 @@ func TestPoolThatLeadsToAReplicaHeals(t *testing.T) {
 	on(t, []target{pgx, pq}, func(t *testing.T, d database) {
 		p := sqltest.NewProxy(t, d.Server)
 		db := d.open(t, d.via(p))
-		store := d.named(t, db, "messages")
+		store := d.named(t, db, "messages", sqlstore.WithWindow(time.Second), sqlstore.WithMaxSkew(3*time.Second))
 		lease := claim(t, store)
 		replica := d.replica()
-		require.NoError(t, lease.Extend(t.Context(), nextMark(lease))) // so the replica's token is stale
+		require.NoError(t, renew(t, lease)) // so the replica's token is stale
 		p.Point(replica.Server)
 		db.SetMaxIdleConns(0)
 
 		fill(t, db)
 		_ = replica.refuses(t, store, "read-only")
-		err := lease.Extend(t.Context(), nextMark(lease))
+		err := renew(t, lease)
 		require.ErrorContains(t, err, "read-only")
 		require.NotErrorIs(t, err, guid.ErrLeaseLost)
 		assert.Len(t, list(t, store), 1)
 
 		fill(t, db)
+		db.SetMaxOpenConns(db.Stats().Idle)
 		p.Point(d.Server)
-		require.NoError(t, lease.Extend(t.Context(), nextMark(lease)))
+		time.Sleep(500 * ms) // an eighth of window + skew, after which it tries a new connection again
+		require.NoError(t, renew(t, lease))
+		assert.Equal(t, 1, db.Stats().Idle, "those to the replica are gone")
 	})
 }
 
-// Each step claims all that the conditions in docs/sql.md allow, and then one more.
+// loseClaims claims the whole half of six workers that d draws from.
+func (d database) loseClaims(t *testing.T) []int64 { return claimMany(t, d.store(t, sixWorkers), 3) }
+
+// requireOtherHalf checks that d pauses, and then takes every worker but the lost ones.
+func (d database) requireOtherHalf(t *testing.T, lost []int64) (claimed []int64) {
+	t.Helper()
+	d.passPause(t)
+	claimed = claimMany(t, d.store(t, sixWorkers), 3)
+	require.ElementsMatch(t, []int64{0, 1, 2, 3, 4, 5}, slices.Concat(lost, claimed))
+	return claimed
+}
+
 func TestPromotionThatLosesCommits(t *testing.T) {
 	t.Parallel()
 	first := pgx.start(t)
-	// Worker 0 has just expired as far as the replica knows, but may have been renewed since.
-	claim(t, first.store(t, sqlstore.WithWorkers(0, 0)))
-	first.Exec("UPDATE snowguid_workers SET mark_ms = mark_ms - 125000")
+	use(t, first.store(t, only(9)))
 	second := first.replica()
+	lost := first.loseClaims(t)
 	second.Promote()
+	second.requireOtherHalf(t, lost)
+	assert.Contains(t, lost, workerOf(claim(t, second.store(t, sixWorkers))), "the limit: a half has run out")
+}
 
-	lost := claimMany(t, first.store(t, sixWorkers), 3)
-	assert.ElementsMatch(t, []int64{1, 3, 5}, lost)
-	assert.ElementsMatch(t, []int64{2, 4}, claimMany(t, second.store(t, sixWorkers), 2))
-
+// The second server never grants a claim, so the third must still avoid the first one's half.
+func TestTwoPromotionsWithinAPause(t *testing.T) {
+	t.Parallel()
+	first := pgx.start(t)
+	use(t, first.store(t, only(9)))
+	second := first.replica()
+	lost := first.loseClaims(t)
+	second.Promote()
+	second.requirePause(t)
+	second.Exec("UPDATE snowguid_workers SET floor_ms = floor_ms + 60000 WHERE name = '' AND floor_ms > 0") // time for a slow copy
+	second.Exec("DELETE FROM snowguid_stores WHERE format = 0")
 	third := second.replica()
 	third.Promote()
-	assert.Contains(t, lost, workerOf(claim(t, second.store(t, sixWorkers))), "the limit: a half has run out")
-	assert.Contains(t, lost, workerOf(claim(t, third.store(t, sixWorkers))), "the limit: a second promotion within the window")
-	assert.Zero(t, claimMany(t, third.store(t, sixWorkers), 3)[2], "the unreleased worker goes last")
+	third.requireOtherHalf(t, lost)
 }
 
-// A backup has the half of the server that it came from, so only waiting protects a lost claim.
-// The holder's clock is as fast as it may be, and the newcomer's as slow.
-func TestWindowAndTwoSkewsOutlastALostClaim(t *testing.T) {
+func TestMariaDBPromotionBetweenOddServerIDs(t *testing.T) {
 	t.Parallel()
-	const window, skew, slack = time.Second, time.Second, 10 * ms
-	d := sqlite.start(t)
-	store := d.store(t, sqlstore.WithWindow(window), sqlstore.WithMaxSkew(skew))
-	_, err := store.Claim(t.Context(), guid.Standard(), time.Now().Add(skew-slack))
-	require.NoError(t, err)
-	stopped, mark := time.Now(), list(t, store)[0].Mark
-	d.dropTables()
-
-	time.Sleep(time.Until(stopped.Add(window + 2*skew)))
-	_, err = store.Claim(t.Context(), guid.Standard(), mark.Add(-slack))
-	require.ErrorIs(t, err, guid.ErrClockRollback, "a clock that could repeat an ID is refused")
+	old, promoted := mariadb.start(t, "--log-bin", "--server-id=1"), mariadb.start(t, "--server-id=3")
+	use(t, old.store(t, only(9)))
+	promoted.Follow(old.Server)
+	promoted.Lag()
+	lost := old.loseClaims(t)
+	promoted.Promote()
+	promoted.requireOtherHalf(t, lost)
 }
 
-func TestMySQLDrawsFromTheHalfOfItsServerID(t *testing.T) {
+// A change of server_id stands for another writer of a cluster, or for a switch to it and back.
+func TestServerThatReturnsIsPausedOnlyOnce(t *testing.T) {
 	t.Parallel()
-	d := mariadb.start(t, "--server-id=7")
-	assert.ElementsMatch(t, []int64{1, 3, 5}, claimMany(t, d.store(t, sixWorkers), 3))
-	d.dropTables()
-	d.Exec("SET GLOBAL server_id = 4294967294")
-	assert.ElementsMatch(t, []int64{0, 2, 4}, claimMany(t, d.store(t, sixWorkers), 3))
+	d := mariadb.start(t, "--server-id=1")
+	half := func() int64 { return workerOf(claim(t, d.store(t))) % 2 }
+	halves := []int64{half()}
+	d.Exec("SET GLOBAL server_id = 3")
+	d.passPause(t)
+	for _, id := range []string{"3", "1", "3", "1"} {
+		d.Exec("SET GLOBAL server_id = " + id)
+		halves = append(halves, half())
+	}
+	d.Exec("SET GLOBAL server_id = 5")
+	d.passPause(t)
+	assert.Equal(t, []int64{1, 0, 1, 0, 1, 0}, append(halves, half()))
+}
+
+func TestBlueGreenKeepsReplicating(t *testing.T) {
+	t.Parallel()
+	blue, green := pgx.start(t, "wal_level=logical"), pgx.start(t)
+	use(t, blue.store(t, only(9)))
+	finish := green.Subscribe(blue.Server)
+	green.requireOtherHalf(t, []int64{1, 3, 5})
+	assert.ElementsMatch(t, []int64{1, 3, 5}, blue.loseClaims(t))
+	blue.Exec("VACUUM FULL snowguid_workers") // a history of blue's, whose rows travel too
+	blue.requirePause(t)
+	finish()
+	assert.Len(t, list(t, green.store(t)), 7)
+	claim(t, green.store(t))
 }
 
 // A route is a connector that takes the next of its DSNs each time, and then stays with the last.
@@ -129,7 +166,8 @@ func TestClaimThatStraddlesAPromotionChoosesAgain(t *testing.T) {
 	db := sql.OpenDB(&route{old.DB.Driver(), []string{old.dsn, promoted.dsn}})
 	defer func() { _ = db.Close() }()
 	db.SetMaxIdleConns(0)
-	assert.Zero(t, workerOf(claim(t, old.named(t, db, "messages")))%2)
+	_, err := old.named(t, db, "messages").Claim(t.Context(), guid.Standard(), time.Now())
+	require.ErrorContains(t, err, paused)
 }
 
 func TestHolderCarriesOnAfterAPromotion(t *testing.T) {
@@ -139,14 +177,14 @@ func TestHolderCarriesOnAfterAPromotion(t *testing.T) {
 	store := old.storeAt(t, old.via(p))
 	current, stale := claim(t, store), claim(t, store)
 	promoted := old.replica()
-	require.NoError(t, stale.Extend(t.Context(), nextMark(stale)))
+	require.NoError(t, renew(t, stale))
 	unheardOf := claim(t, store)
 	old.Kill()
 	promoted.Promote()
 	p.Point(promoted.Server)
 
 	for _, lease := range []guid.Lease{current, stale, unheardOf} {
-		require.NoError(t, lease.Extend(t.Context(), nextMark(lease)))
+		require.NoError(t, renew(t, lease))
 	}
 	assert.Len(t, list(t, store), 3)
 }

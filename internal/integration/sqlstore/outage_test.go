@@ -26,7 +26,11 @@ func TestOutages(t *testing.T) {
 			check{"ConnectionLimitIsWaitedFor", connectionLimit},
 		)
 		if d.dialect == sqlstore.MySQL {
-			d.run(t, check{"RootDoesNotWriteToAReadOnlyServer", rootOnAReadOnlyServer})
+			d.run(t,
+				check{"RootDoesNotWriteToAReadOnlyServer", rootOnAReadOnlyServer},
+				check{"ReadOnlyServerCostsFewConnections", readOnlyCostsFewConnections},
+				check{"ConflictsAreTriedAgain", conflictsAreTriedAgain},
+			)
 		}
 	})
 }
@@ -82,13 +86,13 @@ func lostReplyKeepsTheLease(t *testing.T, d database) {
 	p := sqltest.NewProxy(t, d.Server)
 	store := d.storeAt(t, d.via(p))
 	lease := claim(t, store)
+	mark := nextMark(lease)
 	for range 3 {
-		mark := nextMark(lease)
 		p.LoseReply(pool.Holder())
 		require.Error(t, lease.Extend(t.Context(), mark))
 		require.Eventually(t, func() bool { return list(t, store)[0].Mark.Equal(mark) }, patience, ms, "only the reply was to be lost")
 	}
-	require.NoError(t, lease.Extend(t.Context(), nextMark(lease)))
+	require.NoError(t, renew(t, lease))
 }
 
 func lostReplyKeepsTheClaim(t *testing.T, d database) {
@@ -120,10 +124,44 @@ func rootOnAReadOnlyServer(t *testing.T, d database) {
 	d.Exec("SET GLOBAL read_only = ON")
 	before := d.contents(t)
 	_ = d.refuses(t, store, "read-only")
-	require.ErrorContains(t, lease.Extend(t.Context(), nextMark(lease)), "read-only")
+	require.ErrorContains(t, renew(t, lease), "read-only")
 	assert.Equal(t, before, d.contents(t))
 	d.Exec("SET GLOBAL read_only = OFF")
-	require.NoError(t, lease.Extend(t.Context(), nextMark(lease)))
+	require.NoError(t, renew(t, lease))
+}
+
+func readOnlyCostsFewConnections(t *testing.T, d database) {
+	db := d.open(t, d.dsn)
+	lease := claim(t, d.named(t, db, "messages"))
+	fill(t, db)
+	d.Exec("SET GLOBAL read_only = ON")
+	defer d.Exec("SET GLOBAL read_only = OFF")
+	opened, began := d.counter(t, "Connections"), time.Now()
+	for range 100 {
+		require.ErrorContains(t, renew(t, lease), "read-only")
+	}
+	assert.LessOrEqual(t, d.counter(t, "Connections")-opened, 1+int(time.Since(began)/(5*time.Second)))
+	assert.Equal(t, 5, db.Stats().Idle, "the application keeps its connections")
+}
+
+func (d database) counter(t *testing.T, name string) (n int) {
+	require.NoError(t, d.DB.QueryRow("SHOW GLOBAL STATUS LIKE '"+name+"'").Scan(&name, &n))
+	return n
+}
+
+// A trigger gives each session's first insert the error that a cluster would.
+func conflictsAreTriedAgain(t *testing.T, d database) {
+	for _, code := range []string{"3101", "1020"} {
+		d.dropTables()
+		use(t, d.store(t, only(0)))
+		d.Exec("CREATE TRIGGER conflict BEFORE INSERT ON snowguid_workers FOR EACH ROW IF @failed IS NULL THEN " +
+			"SET @failed = 1; SIGNAL SQLSTATE 'HY000' SET MYSQL_ERRNO = " + code + "; END IF")
+		db := d.open(t, d.dsn)
+		claim(t, d.named(t, db, "messages", only(1)))
+		var failed bool
+		require.NoError(t, db.QueryRow("SELECT @failed").Scan(&failed))
+		assert.True(t, failed)
+	}
 }
 
 // With these settings nothing else writes the log for ten seconds.

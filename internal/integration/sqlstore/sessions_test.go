@@ -86,13 +86,20 @@ func rights(t *testing.T, d database) {
 	_ = d.refuses(t, store, "denied.*snowguid_")
 	grant("SELECT", "stores", "workers")
 	assert.Empty(t, list(t, store))
-	_ = d.refuses(t, store, "denied.*snowguid_stores")
+	_ = d.refuses(t, store, "denied.*snowguid_workers")
 	grant("INSERT", "stores", "workers")
 	use(t, d.store(t, sqlstore.WithWorkers(0, 0)))
 	_ = d.refuses(t, store, "denied.*snowguid_workers")
 	grant("UPDATE", "workers")
 	use(t, store)
 	use(t, d.named(t, d.open(t, dsn), "a new name"))
+
+	d.dsn = dsn // the same rights do for a new history, and for a holder's pause
+	lease := claim(t, store)
+	d.Exec("TRUNCATE snowguid_workers")
+	d.passPause(t)
+	require.NoError(t, renew(t, lease))
+	d.requirePause(t)
 }
 
 func hiddenTimeline(t *testing.T, d database) {
@@ -100,7 +107,12 @@ func hiddenTimeline(t *testing.T, d database) {
 	d.Exec("GRANT CREATE ON SCHEMA public TO " + user)
 	d.Exec("REVOKE EXECUTE ON FUNCTION pg_current_wal_lsn FROM PUBLIC")
 	defer d.Exec("GRANT EXECUTE ON FUNCTION pg_current_wal_lsn TO PUBLIC")
-	assert.Zero(t, workerOf(claim(t, d.storeAt(t, dsn)))%2)
+	d.Exec("REVOKE EXECUTE ON FUNCTION pg_control_system FROM PUBLIC")
+	defer d.Exec("GRANT EXECUTE ON FUNCTION pg_control_system TO PUBLIC")
+	d.dsn = dsn
+	use(t, d.store(t))
+	d.Restore(d.Dump())
+	d.requirePause(t)
 }
 
 // A function earlier in the search path makes just that query fail, as a timeout might.

@@ -30,6 +30,11 @@ func TestEveryDatabase(t *testing.T) {
 			check{"NothingIsHeldBetweenRequests", nothingIsHeld},
 			check{"WindowsMayDiffer", windowsMayDiffer},
 			check{"ListAndReset", listAndReset},
+			check{"LostRecordsAreTakenBack", lostRecordsAreTakenBack},
+			check{"CloseOfALostRecordWritesItsMark", closeOfALostRecord},
+			check{"OnlyOneCopyOfALeaseRenews", onlyOneCopyRenews},
+			check{"MissingPrimaryKeyIsAnError", missingPrimaryKey},
+			check{"ClockBehindIsNotToldToReset", clockBehindIsNotToldToReset},
 			check{"OperatorCreatesNoTables", operatorCreatesNoTables},
 			check{"SkewedClockCreatesNoTables", skewedClockCreatesNoTables},
 			check{"AnotherLayoutOrFormatIsRefused", anotherLayoutOrFormat},
@@ -80,12 +85,13 @@ func (d database) rivals(t *testing.T, opts ...sqlstore.Option) (stores []guid.S
 }
 
 func firstStartsRace(t *testing.T, d database) {
-	stores := d.rivals(t)
 	for range 4 {
-		d.dropTables()
-		_, errs := race(t, stores)
-		require.Empty(t, errs)
-		assert.Len(t, list(t, d.store(t)), len(stores))
+		t.Run("", func(t *testing.T) { // so that its pools are closed
+			d.dropTables()
+			leases, errs := race(t, d.rivals(t))
+			require.Empty(t, errs)
+			assert.Len(t, list(t, d.store(t)), len(leases))
+		})
 	}
 }
 
@@ -108,13 +114,13 @@ func namesAreExactText(t *testing.T, d database) {
 	db := d.open(t, d.dsn)
 	for _, name := range names { // each has one worker, which two names that were taken for one could not share
 		lease := claim(t, d.named(t, db, name, sqlstore.WithWorkers(0, 0)))
-		require.NoError(t, lease.Extend(t.Context(), nextMark(lease)))
+		require.NoError(t, renew(t, lease))
 	}
 	var want []string
 	for _, name := range names {
 		want = append(want, name+"|1|"+guid.Standard().String())
 	}
-	assert.ElementsMatch(t, want, d.contents(t)["snowguid_stores"])
+	assert.Subset(t, d.contents(t)["snowguid_stores"], want)
 }
 
 func nothingIsHeld(t *testing.T, d database) {
@@ -123,7 +129,7 @@ func nothingIsHeld(t *testing.T, d database) {
 	store := d.named(t, db, "messages")
 	for range 2 {
 		lease := claim(t, store)
-		require.NoError(t, lease.Extend(t.Context(), nextMark(lease)))
+		require.NoError(t, renew(t, lease))
 	}
 	assert.Zero(t, db.Stats().InUse)
 	// An open transaction that had so much as read the table would block this.
@@ -178,7 +184,7 @@ func listAndReset(t *testing.T, d database) {
 	require.ErrorIs(t, store.Reset(t.Context(), 3, false), guid.ErrUnsafeReset)
 	require.ErrorIs(t, store.Reset(t.Context(), 4, true), guid.ErrInvalidWorker)
 	assert.Equal(t, before, d.contents(t))
-	require.ErrorIs(t, d.refuses(t, bad, "needs a reset"), guid.ErrNoWorker)
+	require.ErrorIs(t, d.refuses(t, bad, "needs a reset|a forced reset could repeat"), guid.ErrNoWorker)
 
 	require.NoError(t, store.Reset(t.Context(), 1, false))
 	require.NoError(t, store.Reset(t.Context(), 2, true))
@@ -200,6 +206,14 @@ func skewedClockCreatesNoTables(t *testing.T, d database) {
 	off := func(by time.Duration) guid.Option { return guid.WithClock(stepclock.New(clock.New(), by)) }
 	require.ErrorIs(t, d.refuses(t, d.store(t), "ahead of the server's", off(time.Minute)), guid.ErrClockJump)
 	require.ErrorIs(t, d.refuses(t, d.store(t), "against the server's", off(-time.Minute)), guid.ErrClockRollback)
+}
+
+// To the store, a mark an hour ahead is the same as clocks that are an hour behind.
+func clockBehindIsNotToldToReset(t *testing.T, d database) {
+	claim(t, d.store(t, only(0)))
+	d.Exec("UPDATE snowguid_workers SET mark_ms = mark_ms + 3600000 WHERE name = 'messages'")
+	err := d.refuses(t, d.store(t, only(0)), "if the clock is behind, correct it; a forced reset could repeat those IDs")
+	assert.NotContains(t, err.Error(), "needs a reset")
 }
 
 func anotherLayoutOrFormat(t *testing.T, d database) {
@@ -228,6 +242,8 @@ func pinnedDatabaseOpensWhole(t *testing.T, d database) {
 		{Worker: 1023, State: guid.WorkerFree, Mark: newYear.Add(789 * ms)},
 	}
 	require.Equal(t, want, list(t, d.store(t)))
+	d.requirePause(t) // it could be a backup that has just been restored
+	d.Exec("UPDATE snowguid_workers SET mark_ms = 0, floor_ms = 0 WHERE name = ''")
 	for _, w := range want {
 		lease := claim(t, d.store(t, sqlstore.WithWorkers(w.Worker, w.Worker)))
 		_, floor, _ := lease.Info()

@@ -140,6 +140,8 @@ func (d database) store(tb testing.TB, opts ...sqlstore.Option) *sqlstore.Store 
 	return d.storeAt(tb, d.dsn, opts...)
 }
 
+func only(worker int64) sqlstore.Option { return sqlstore.WithWorkers(worker, worker) }
+
 var users atomic.Int64
 
 const password = "hunter2-swordfish"
@@ -227,6 +229,10 @@ func workerOf(lease guid.Lease) int64 {
 func nextMark(lease guid.Lease) time.Time {
 	_, _, window := lease.Info()
 	return time.Now().Add(window).Truncate(ms).UTC()
+}
+
+func renew(t *testing.T, lease guid.Lease) error {
+	return lease.Extend(within(t, patience), nextMark(lease))
 }
 
 func list(t *testing.T, store guid.ManagedStore) []guid.WorkerInfo {

@@ -1,0 +1,160 @@
+package sqlstore
+
+import (
+	"database/sql"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/snowguid/snowguid/guid/sqlstore"
+)
+
+// inSchemas gives each check two empty schemas, acme and globex.
+func (d database) inSchemas(t *testing.T, checks ...check) {
+	for _, c := range checks {
+		for _, tenant := range []string{"acme", "globex"} {
+			d.Exec("DROP SCHEMA IF EXISTS " + tenant + map[sqlstore.Dialect]string{sqlstore.Postgres: " CASCADE"}[d.dialect])
+			d.Exec("CREATE SCHEMA " + tenant)
+		}
+		d.run(t, c)
+	}
+}
+
+func TestTenants(t *testing.T) {
+	on(t, servers, func(t *testing.T, d database) {
+		d.inSchemas(t,
+			check{"SessionsMakeNoCopy", sessionsMakeNoCopy},
+			check{"StoreStaysWhereItWasFound", storeStaysWhereItWasFound},
+			check{"SchemaNameStaysText", schemaNameStaysText},
+		)
+		if d.dialect == sqlstore.MySQL {
+			d.inSchemas(t, check{"EverySessionHasSwitched", everySessionHasSwitched})
+			return
+		}
+		d.inSchemas(t,
+			check{"PathOfTheDSNOrRoleIsMeant", chosenPathIsMeant},
+			check{"TablesThatExistAreFound", tablesThatExistAreFound},
+			check{"CopiesAreADoubt", copiesAreADoubt},
+			check{"TenantsRoleMakesNoCopy", tenantsRoleMakesNoCopy},
+		)
+	})
+}
+
+// Here a SET stays with the server's session, and so reaches any client.
+func TestTenantsBehindPgBouncer(t *testing.T) {
+	on(t, all[4:6], func(t *testing.T, d database) { d.inSchemas(t, check{"SessionsMakeNoCopy", sessionsMakeNoCopy}) })
+}
+
+func (d database) enter(t *testing.T, db *sql.DB, schema string) *sql.DB {
+	_, err := db.Exec(map[sqlstore.Dialect]string{sqlstore.Postgres: "SET search_path = ", sqlstore.MySQL: "USE "}[d.dialect] + schema)
+	require.NoError(t, err)
+	return db
+}
+
+// tenant returns the store on a pool whose session has entered a schema.
+func (d database) tenant(t *testing.T, schema string, opts ...sqlstore.Option) *sqlstore.Store {
+	return d.named(t, d.enter(t, d.open(t, d.dsn), schema), "messages", opts...)
+}
+
+// copies returns the schemas that have the tables, with "home" for the default one.
+func (d database) copies(t *testing.T) (schemas []string) {
+	rows, err := d.DB.Query("SELECT CASE WHEN table_schema IN ('public', 'test') THEN 'home' ELSE table_schema END " +
+		"FROM information_schema.tables WHERE table_name = 'snowguid_workers' ORDER BY 1")
+	require.NoError(t, err)
+	defer func() { _ = rows.Close() }()
+	for rows.Next() {
+		schemas = append(schemas, "")
+		require.NoError(t, rows.Scan(&schemas[len(schemas)-1]))
+	}
+	require.NoError(t, rows.Err())
+	return schemas
+}
+
+func sessionsMakeNoCopy(t *testing.T, d database) {
+	two := sqlstore.WithWorkers(0, 1)
+	assert.NotEqual(t, workerOf(claim(t, d.tenant(t, "acme", two))), workerOf(claim(t, d.tenant(t, "globex", two))))
+	assert.Equal(t, []string{"home"}, d.copies(t))
+}
+
+func storeStaysWhereItWasFound(t *testing.T, d database) {
+	db := d.open(t, d.dsn)
+	store := d.named(t, db, "messages")
+	lease := claim(t, store)
+	use(t, d.store(t, sqlstore.WithSchema("acme")))
+	d.enter(t, db, "acme")
+	require.NoError(t, renew(t, lease))
+	claim(t, store)
+	assert.Len(t, list(t, store), 2)
+	assert.Len(t, list(t, d.store(t, sqlstore.WithSchema("acme"))), 1)
+}
+
+func schemaNameStaysText(t *testing.T, d database) {
+	const name = "It's \"a\" `b` ? $1 <schema>"
+	quoted, drop := `"It's ""a"" `+"`b`"+` ? $1 <schema>"`, " CASCADE"
+	if d.dialect == sqlstore.MySQL {
+		quoted, drop = "`It's \"a\" ``b`` ? $1 <schema>`", ""
+	}
+	d.Exec("CREATE SCHEMA " + quoted)
+	defer d.Exec("DROP SCHEMA " + quoted + drop)
+	use(t, d.store(t, sqlstore.WithSchema(name)))
+	assert.Equal(t, []string{name}, d.copies(t))
+}
+
+// The driver runs this parameter of the DSN as a statement on each new connection.
+func everySessionHasSwitched(t *testing.T, d database) {
+	switched := d.dsn + "&multiStatements=true&autocommit=1%3BUSE%20acme"
+	_ = d.refuses(t, d.storeAt(t, switched), "in doubt where the tables belong; say with WithSchema")
+	assert.Empty(t, d.copies(t))
+	use(t, d.storeAt(t, switched, sqlstore.WithSchema("acme")))
+	use(t, d.storeAt(t, switched))
+	assert.Equal(t, []string{"acme"}, d.copies(t))
+}
+
+func chosenPathIsMeant(t *testing.T, d database) {
+	use(t, d.store(t))
+	use(t, d.named(t, d.enter(t, d.open(t, d.dsn+"&search_path=acme"), "globex"), "messages"))
+	assert.Equal(t, []string{"acme", "home"}, d.copies(t))
+
+	user, dsn := d.user()
+	d.Exec("GRANT ALL ON SCHEMA globex TO " + user)
+	d.Exec("ALTER ROLE " + user + " SET search_path = missing, globex")
+	use(t, d.storeAt(t, dsn))
+	assert.Equal(t, []string{"acme", "globex", "home"}, d.copies(t))
+	_ = d.refuses(t, d.storeAt(t, d.dsn+"&search_path=missing"), "no schema of the search_path exists")
+}
+
+func tablesThatExistAreFound(t *testing.T, d database) {
+	_, err := d.enter(t, d.open(t, d.dsn), "acme").Exec(d.dialect.Schema())
+	require.NoError(t, err)
+	claim(t, d.tenant(t, "globex"))
+	assert.Equal(t, []string{"acme"}, d.copies(t))
+
+	use(t, d.named(t, d.open(t, d.dsn), "another name", sqlstore.WithSchema("public")))
+	assert.Len(t, list(t, d.store(t)), 1, "the name is in acme, though the default schema has tables too")
+}
+
+func copiesAreADoubt(t *testing.T, d database) {
+	for _, schema := range []string{"acme", "globex"} {
+		use(t, d.store(t, sqlstore.WithSchema(schema)))
+	}
+	_ = d.refuses(t, d.store(t), `any of the schemas \["acme" "globex"\]; say which with WithSchema`)
+	_ = d.refuses(t, d.tenant(t, "acme"), "say which with WithSchema")
+	d.dsn += "&search_path=acme"
+	_ = d.refuses(t, d.tenant(t, "globex"), "say which with WithSchema")
+	use(t, d.store(t))
+	use(t, d.tenant(t, "globex", sqlstore.WithSchema("acme")))
+}
+
+// The default search_path begins with a schema that has the name of the current role.
+func tenantsRoleMakesNoCopy(t *testing.T, d database) {
+	d.Exec("CREATE ROLE acme SUPERUSER")
+	db := d.open(t, d.dsn)
+	_, err := db.Exec("SET ROLE acme")
+	require.NoError(t, err)
+	use(t, d.named(t, db, "messages"))
+	assert.Equal(t, []string{"home"}, d.copies(t))
+	var role string
+	require.NoError(t, db.QueryRow("SELECT current_user").Scan(&role))
+	assert.Equal(t, "acme", role, "the session keeps its own settings")
+}
