@@ -8,6 +8,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -41,7 +42,8 @@ type history struct {
 // histories is what a session finds: the history that it is in, and those before.
 type histories struct {
 	current  history
-	identity string  // what the current key is a hash of
+	identity string // what the current key is a hash of
+	versions []string
 	latest   history // of those whose first pause is over; no other has granted a claim
 }
 
@@ -49,6 +51,12 @@ func (h *histories) consider(other history, now int64) {
 	if other.since <= now && (h.latest.token == "" || other.since > h.latest.since) {
 		h.latest = other
 	}
+}
+
+// accept reports whether a write may rest on a view of that version. It may come from another writer
+// of a cluster, since a load balancer can send each request to a different one.
+func (h *histories) accept(version string, now int64) bool {
+	return h.current.token != "" && (version == h.current.version() || h.current.until < now && slices.Contains(h.versions, version))
 }
 
 // readHistories sets s.unusable if a table has no primary key. An insert could then make a second
@@ -74,6 +82,7 @@ func (s *session) readHistories(ctx context.Context) (h histories, err error) {
 	err = s.each(ctx, "SELECT worker, token, reach_ms, floor_ms, mark_ms FROM <schema>snowguid_workers WHERE name = ''", nil, func(rows *sql.Rows) error {
 		var row history
 		err := rows.Scan(&row.key, &row.token, &row.half, &row.since, &row.until)
+		h.versions = append(h.versions, row.version())
 		if h.consider(row, s.now); row.key == h.current.key {
 			h.current = row
 		}

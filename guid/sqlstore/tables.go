@@ -170,7 +170,7 @@ func (t *tables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (
 	var swapped bool
 	if err := t.request(ctx, func(s *session) error {
 		h, err := s.readHistories(ctx)
-		if err != nil || s.unusable != nil || h.current.version() != v.Version { // it was chosen in another history
+		if err != nil || s.unusable != nil || !h.accept(v.Version, s.now) {
 			return cmp.Or(err, s.unusable)
 		}
 		if err = s.resume(ctx, h); err == nil {
@@ -183,7 +183,7 @@ func (t *tables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (
 	return swapped, nil
 }
 
-func (t *tables) Renew(ctx context.Context, old, next pool.Record) (int64, bool, error) {
+func (t *tables) SwapOwn(ctx context.Context, old, next pool.Record) (int64, bool, error) {
 	var now int64
 	var swapped bool
 	if err := t.request(ctx, func(s *session) (err error) {

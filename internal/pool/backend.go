@@ -21,8 +21,8 @@ type Backend interface {
 // holders renew without the server's clock, and a loss is met with a short pause.
 type DurableBackend interface {
 	Backend
-	// Renew is Swap for a record that the caller wrote, in one request. It also returns the server's time.
-	Renew(ctx context.Context, old, next Record) (now int64, swapped bool, err error)
+	// SwapOwn is Swap for a record that the caller wrote, which needs no view. It also returns the server's time.
+	SwapOwn(ctx context.Context, old, next Record) (now int64, swapped bool, err error)
 	// Pause sets a fence that leaves every holder time for a renewal, and brings v up to date with it.
 	Pause(ctx context.Context, v *View) error
 }

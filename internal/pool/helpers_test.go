@@ -88,7 +88,7 @@ func (s *server) pool(first, last int64) *Pool {
 
 type durableServer struct{ *server }
 
-func (s durableServer) Renew(ctx context.Context, old, next Record) (int64, bool, error) {
+func (s durableServer) SwapOwn(ctx context.Context, old, next Record) (int64, bool, error) {
 	swapped, err := s.Swap(ctx, View{}, old, next)
 	return s.now(), swapped, err
 }

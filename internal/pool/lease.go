@@ -61,7 +61,7 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 		if paced && l.lasts(caller.now()) {
 			renewed, err := l.write(l.record, l.record.Floor, asked, func(next Record) (bool, error) {
 				sent := caller.now()
-				now, swapped, err := p.durable.Renew(ctx, l.record, next)
+				now, swapped, err := p.durable.SwapOwn(ctx, l.record, next)
 				if err == nil {
 					l.skew = leastSkew(sent, now, caller.now())
 				}
@@ -136,7 +136,15 @@ func (l *lease) write(old Record, floor, asked int64, swap func(next Record) (bo
 func (l *lease) Release(ctx context.Context, last time.Time) error {
 	p, worker := l.pool, l.record.Worker
 	defer func() { l.record, l.pending = Record{Worker: worker}, nil }()
+	released := func(mark, floor int64) Record {
+		return Record{Worker: worker, Mark: max(min(mark, last.UnixMilli()), floor), Floor: floor}
+	}
 	return p.do(ctx, p.leases, func() error {
+		if p.durable != nil && l.record.Token != "" {
+			if _, swapped, err := p.durable.SwapOwn(ctx, l.record, released(l.record.Mark, l.record.Floor)); swapped || err != nil {
+				return err
+			}
+		}
 		for refused := (refusals{}); ; {
 			v, err := l.readToRelease(ctx)
 			if err != nil || !v.Ready {
@@ -155,8 +163,7 @@ func (l *lease) Release(ctx context.Context, last time.Time) error {
 			if err = cmp.Or(err, v.Unusable); err != nil {
 				return err
 			}
-			next := Record{Worker: worker, Mark: max(min(mark, last.UnixMilli()), floor), Floor: floor}
-			if swapped, err := p.swap(ctx, v, old, next, refused); swapped || err != nil {
+			if swapped, err := p.swap(ctx, v, old, released(mark, floor), refused); swapped || err != nil {
 				return err
 			}
 		}

@@ -147,6 +147,14 @@ type route struct {
 	dsns   []string
 }
 
+// routed returns a pool whose every request takes the next of dsns.
+func (d database) routed(t *testing.T, dsns ...string) *sql.DB {
+	db := sql.OpenDB(&route{d.DB.Driver(), dsns})
+	t.Cleanup(func() { _ = db.Close() })
+	db.SetMaxIdleConns(0)
+	return db
+}
+
 func (r *route) Driver() driver.Driver { return r.driver }
 
 func (r *route) Connect(context.Context) (driver.Conn, error) {
@@ -163,11 +171,21 @@ func TestClaimThatStraddlesAPromotionChoosesAgain(t *testing.T) {
 	use(t, old.store(t))
 	promoted := old.replica()
 	promoted.Promote()
-	db := sql.OpenDB(&route{old.DB.Driver(), []string{old.dsn, promoted.dsn}})
-	defer func() { _ = db.Close() }()
-	db.SetMaxIdleConns(0)
-	_, err := old.named(t, db, "messages").Claim(t.Context(), guid.Standard(), time.Now())
-	require.ErrorContains(t, err, paused)
+	for range 2 { // before the new history has been recorded, and during its pause
+		_, err := old.named(t, old.routed(t, old.dsn, promoted.dsn), "messages").Claim(t.Context(), guid.Standard(), time.Now())
+		require.ErrorContains(t, err, paused)
+	}
+}
+
+// MariaDB lets a session have a server_id of its own.
+func TestRequestsMayAlternateBetweenTheWritersOfACluster(t *testing.T) {
+	t.Parallel()
+	first := mariadb.start(t)
+	use(t, first.store(t))
+	second := first
+	second.dsn += "&server_id=2"
+	second.passPause(t)
+	use(t, first.named(t, first.routed(t, slices.Repeat([]string{first.dsn, second.dsn}, 50)...), "messages", only(0)))
 }
 
 func TestHolderCarriesOnAfterAPromotion(t *testing.T) {
