@@ -49,10 +49,9 @@ func (p *Pool) List(ctx context.Context) (workers []guid.WorkerInfo, err error) 
 func (p *Pool) Reset(ctx context.Context, worker int64, force bool) error {
 	return p.do(ctx, p.claims, func() error {
 		for refused := (refusals{}); ; {
-			// On a wrong clock, the server would show a live holder as expired.
 			v, skewErr, err := p.compare(ctx, []int64{worker}, clockAt(time.Now()))
-			if err = cmp.Or(err, skewErr); err != nil {
-				return err
+			if err != nil || v.Skew.Abs() > p.Skew { // on a wrong clock, the server shows a live holder as expired
+				return cmp.Or(err, skewErr)
 			}
 			old := v.record(worker)
 			mark, err := ResetMark(describe(&v, old), time.UnixMilli(v.Now), force)
