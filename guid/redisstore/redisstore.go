@@ -5,8 +5,8 @@
 // new claim for its window plus its skew (12 seconds by default), while live holders carry on.
 // IDs stay unique as long as the server's clock is not behind an earlier reading when data is lost,
 // all users of a name have the same window and skew, and nobody edits the hash or restores an old
-// one into a live server. While a cut-off primary and its successor both take writes, each needs
-// spare workers in its half of the range. The Redis user needs the INFO command.
+// one into a live server. docs/failover.md has the limits of a split between two primaries.
+// The Redis user needs the INFO command.
 package redisstore
 
 import (
