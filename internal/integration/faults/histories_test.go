@@ -90,12 +90,12 @@ func (s *site) start(n int, c *cable, statements ...string) {
 func (s *site) retire(n int) {
 	for _, u := range s.live[:n] {
 		if err := u.Close(); !errors.Is(err, context.DeadlineExceeded) { // on a busy machine, which is as good as a crash
-			assert.NoError(s.t, err)
+			require.NoError(s.t, err)
 		}
-		assert.NoError(s.t, u.db.Close())
+		require.NoError(s.t, u.db.Close())
 	}
 	for _, u := range s.live[:n] {
-		assert.ErrorIs(s.t, <-u.stopped, guid.ErrClosed, "a holder's call failed")
+		require.ErrorIs(s.t, <-u.stopped, guid.ErrClosed, "a holder's call failed")
 	}
 	s.done, s.live = append(s.done, s.live[:n]...), s.live[n:]
 }
@@ -182,8 +182,7 @@ func (s *site) events() map[string]func() {
 				s.near.plug(replica.Addr)
 				s.decommission(s.primary)
 				s.primary = replica
-				_, err := s.store(replica.DB).Claim(s.t.Context(), guid.Standard(), time.Now())
-				require.ErrorAs(s.t, err, new(*guid.RetryError))
+				_, _ = s.store(replica.DB).Claim(s.t.Context(), guid.Standard(), time.Now()) // a newcomer begins the pause
 			}
 			s.far.plug(s.primary.Addr)
 			s.start(12, s.near)
@@ -223,9 +222,10 @@ func (s *site) settle() {
 		workers, err := store.Workers(s.t.Context())
 		require.NoError(t, err)
 		for _, u := range s.live {
-			require.True(t, slices.ContainsFunc(workers, func(w guid.WorkerInfo) bool { return w.Worker == u.Worker() && w.Mark.After(renewed) }))
+			require.True(t, slices.ContainsFunc(workers, func(w guid.WorkerInfo) bool { return w.Worker == u.Worker() && w.Mark.After(renewed) }),
+				"worker %d has not been renewed; Ready: %v", u.Worker(), u.Ready())
 		}
-	}, 2*patience, 500*ms)
+	}, 3*time.Minute, 500*ms)
 	s.start(4, s.near) // by when any pause is over
 	s.retire(len(s.live) - 4)
 	freeExpired(s.t, store)

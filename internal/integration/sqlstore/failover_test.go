@@ -72,13 +72,19 @@ func (d database) requireOtherHalf(t *testing.T, lost []int64) (claimed []int64)
 	return claimed
 }
 
+// promotion returns a promoted PostgreSQL, and the claims that it never heard of.
+func promotion(t *testing.T) (promoted database, lost []int64) {
+	old := pgx.start(t)
+	use(t, old.store(t, only(9)))
+	promoted = old.replica()
+	lost = old.loseClaims(t)
+	promoted.Promote()
+	return promoted, lost
+}
+
 func TestPromotionThatLosesCommits(t *testing.T) {
 	t.Parallel()
-	first := pgx.start(t)
-	use(t, first.store(t, only(9)))
-	second := first.replica()
-	lost := first.loseClaims(t)
-	second.Promote()
+	second, lost := promotion(t)
 	second.requireOtherHalf(t, lost)
 	assert.Contains(t, lost, workerOf(claim(t, second.store(t, sixWorkers))), "the limit: a half has run out")
 }
@@ -86,11 +92,7 @@ func TestPromotionThatLosesCommits(t *testing.T) {
 // The second server never grants a claim, so the third must still avoid the first one's half.
 func TestTwoPromotionsWithinAPause(t *testing.T) {
 	t.Parallel()
-	first := pgx.start(t)
-	use(t, first.store(t, only(9)))
-	second := first.replica()
-	lost := first.loseClaims(t)
-	second.Promote()
+	second, lost := promotion(t)
 	second.requirePause(t)
 	second.Exec("UPDATE snowguid_workers SET floor_ms = floor_ms + 60000 WHERE name = '' AND floor_ms > 0") // time for a slow copy
 	second.Exec("DELETE FROM snowguid_stores WHERE format = 0")

@@ -146,9 +146,14 @@ func renewalDuringARestore(t *testing.T, d database) {
 func TestMoveByDump(t *testing.T) {
 	on(t, []target{pgx, mariadb}, func(t *testing.T, old database) {
 		use(t, old.store(t, only(9)))
-		moved := old.start(t)
-		moved.Restore(old.backUp())
-		moved.requireOtherHalf(t, old.loseClaims(t))
+		for range 2 { // after the second move, PostgreSQL's table has the same file node as before
+			moved := old.start(t)
+			moved.Restore(old.backUp())
+			lost := old.loseClaims(t)
+			moved.passPause(t)
+			require.NotEqual(t, lost[0]%2, workerOf(claim(t, moved.store(t, sqlstore.WithWorkers(10, 11))))%2)
+			old = moved
+		}
 	})
 }
 
