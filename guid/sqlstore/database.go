@@ -68,14 +68,14 @@ func (d database) attempt(ctx context.Context, f func(*session) error) error {
 		if s == nil {
 			return err
 		}
-		if s.last = idle <= 0; err == nil && (s.last || !s.spoiled) {
+		s.last = idle <= 0
+		wantAnother := err != nil || s.spoiled
+		if err == nil && (s.last || !wantAnother) {
 			err = f(s)
-			if s.last || !errors.Is(err, errSwitched) {
-				s.close()
-				return err
-			}
+			wantAnother = errors.Is(err, errSwitched)
 		}
-		if s.close(); s.last {
+		s.close()
+		if s.last || !wantAnother {
 			return err
 		}
 	}

@@ -19,6 +19,9 @@ import (
 // pauseFor is the longest time between a holder's renewals, and 2 s for the renewal itself.
 const pauseFor = 12 * time.Second
 
+// keptHistory is the layout column of a history's copy.
+const keptHistory = "half %d since %d"
+
 var (
 	errPaused = errors.New("the database may have lost data in a failover, a restore or a move, so holders get time to write their records again")
 	errNoKey  = errors.New("snowguid_stores or snowguid_workers has no primary key; wait for a restore to end, or add the keys of Dialect.Schema")
@@ -42,9 +45,9 @@ type history struct {
 // histories is what a session finds: the history that it is in, and those before.
 type histories struct {
 	current  history
-	identity string // what the current key is a hash of
-	versions []string
-	latest   history // of those whose first pause is over; no other has granted a claim
+	identity string   // what the current key is a hash of
+	versions []string // of all that have a row
+	latest   history  // of those whose first pause is over; no other has granted a claim
 }
 
 func (h *histories) consider(other history, now int64) {
@@ -136,8 +139,6 @@ func (s *session) begin(ctx context.Context, h histories) error {
 	}
 	return err
 }
-
-const keptHistory = "half %d since %d"
 
 // pause begins a pause in h, unless another client just has.
 func (s *session) pause(ctx context.Context, h history) error {

@@ -30,6 +30,24 @@ func BenchmarkFirstAcquire(b *testing.B) {
 	})
 }
 
+// It includes the first connection, to a server whose caches are empty.
+func BenchmarkAcquireAfterARestart(b *testing.B) {
+	benchOn(b, func(b *testing.B, d database) {
+		acquire := func() {
+			g, err := guid.Acquire(b.Context(), d.store(b))
+			b.StopTimer()
+			require.NoError(b, err)
+			require.NoError(b, g.Close())
+			d.Kill()
+			d.Run()
+			b.StartTimer()
+		}
+		for acquire(); b.Loop(); {
+			acquire()
+		}
+	})
+}
+
 func BenchmarkLaterAcquire(b *testing.B) {
 	benchOn(b, func(b *testing.B, d database) {
 		store := d.store(b)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"database/sql/driver"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -101,7 +102,14 @@ func TestTwoPromotionsWithinAPause(t *testing.T) {
 	third.requireOtherHalf(t, lost)
 }
 
+func needMariaDB(t *testing.T) {
+	if os.Getenv("SNOWGUID_MYSQLD") != "" {
+		t.Skip("uses statements that only MariaDB has")
+	}
+}
+
 func TestMariaDBPromotionBetweenOddServerIDs(t *testing.T) {
+	needMariaDB(t)
 	t.Parallel()
 	old, promoted := mariadb.start(t, "--log-bin", "--server-id=1"), mariadb.start(t, "--server-id=3")
 	use(t, old.store(t, only(9)))
@@ -181,6 +189,7 @@ func TestClaimThatStraddlesAPromotionChoosesAgain(t *testing.T) {
 
 // MariaDB lets a session have a server_id of its own.
 func TestRequestsMayAlternateBetweenTheWritersOfACluster(t *testing.T) {
+	needMariaDB(t)
 	t.Parallel()
 	first := mariadb.start(t)
 	use(t, first.store(t))

@@ -73,6 +73,15 @@ func TestHoldersRenewThroughAWrongServerClock(t *testing.T) {
 		require.ErrorIs(t, lease.Extend(t.Context(), nextMark(lease).Add(time.Hour)), guid.ErrClockJump)
 		require.NoError(t, lease.Release(t.Context(), time.Now()))
 		assert.Equal(t, guid.WorkerFree, list(t, d.store(t))[0].State)
+
+		setOff(0)
+		g, err := guid.Acquire(t.Context(), d.named(t, db, "messages", sqlstore.WithWindow(3*time.Second)))
+		require.NoError(t, err)
+		setOff(5 * time.Hour)
+		time.Sleep(3 * time.Second)
+		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NoError(t, g.Ready()) }, patience, 10*ms, "past its first reservation")
+		assert.Equal(t, hasClock, g.Stats().StoreSkew > 4*time.Hour)
+		require.NoError(t, g.Close())
 	})
 }
 
