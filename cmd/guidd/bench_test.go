@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"testing"
@@ -34,14 +33,6 @@ func serveConstant(timeouts bool) {
 		server = newServer(server.Handler)
 	}
 	panic(server.Serve(listener))
-}
-
-func figure(b *testing.B, text []byte, pattern string) float64 {
-	m := regexp.MustCompile(pattern).FindSubmatch(text)
-	require.NotNil(b, m, string(text))
-	n, err := strconv.ParseFloat(string(m[1]), 64)
-	require.NoError(b, err)
-	return n
 }
 
 // wrk returns the requests a second, all of which must succeed.
@@ -69,7 +60,7 @@ func medians(b *testing.B, round func() map[string]float64) {
 }
 
 func BenchmarkSingleIDs(b *testing.B) {
-	ours, bare, timed := start(b), start(b, childEnv+"=bare"), start(b, childEnv+"=timed")
+	ours, bare, timed := start(b), launch(b, childEnv+"=bare"), launch(b, childEnv+"=timed")
 	rate := func(p *process) float64 { return wrk(b, p.url+"/v1/ids", 64, 2) }
 	medians(b, func() map[string]float64 {
 		before, got, after := rate(bare), rate(ours), rate(timed)

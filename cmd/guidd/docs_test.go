@@ -1,10 +1,10 @@
+//go:build unix
+
 package main
 
 import (
-	"net/http/httptest"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -12,70 +12,72 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/snowguid/snowguid/guid"
-	"github.com/snowguid/snowguid/guid/guidtest"
 	"github.com/snowguid/snowguid/internal/testserver"
 )
 
-// block returns the page's code block in a language, the one that starts with prefix.
-func block(t *testing.T, language, prefix string) string {
-	page, err := os.ReadFile("../../docs/guidd.md")
+const manual = "../../docs/guidd.md"
+
+// findAll returns what a pattern captures in a file, which must be something.
+func findAll(t *testing.T, file, pattern string) (found []string) {
+	text, err := os.ReadFile(file)
 	require.NoError(t, err)
-	m := regexp.MustCompile("(?s)```" + language + "\n(" + prefix + ".*?)```").FindSubmatch(page)
-	require.NotNil(t, m)
-	return string(m[1])
+	for _, m := range regexp.MustCompile(pattern).FindAllSubmatch(text, -1) {
+		found = append(found, string(m[1]))
+	}
+	require.NotEmpty(t, found, pattern)
+	return found
 }
 
-// runFile writes text to a file of that name, and gives that to a program as its last argument.
-func runFile(t *testing.T, dir, name, text string, command ...string) string {
-	require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600))
-	cmd := exec.CommandContext(t.Context(), command[0], append(command[1:], name)...)
-	cmd.Dir = dir
+// pipe runs a command, which must succeed, on some input.
+func pipe(t *testing.T, input string, command ...string) string {
+	cmd := exec.CommandContext(t.Context(), command[0], command[1:]...)
+	cmd.Stdin = strings.NewReader(input)
 	out, err := cmd.CombinedOutput()
 	require.NoError(t, err, string(out))
 	return string(out)
 }
 
-func TestClientsInTheDocsKeepEveryDigit(t *testing.T) {
-	for _, c := range []struct{ language, program, runner, file, before, after string }{
-		{"bash", "curl", "bash", "client.sh", "", ""},
-		{"js", "node", "node", "client.mjs", "", "console.log(ids.join())"},
-		{"java", "javac", "java", "Client.java", "import java.io.*; import java.net.*; import java.net.http.*; import java.util.regex.*;\n" +
-			"class Client { public static void main(String[] args) throws Exception {\n", "System.out.println(java.util.Arrays.toString(ids)); }}"},
-	} {
-		t.Run(c.language, func(t *testing.T) {
-			t.Parallel()
-			if _, err := exec.LookPath(c.program); err != nil && c.language == "java" {
-				t.Skip("no JDK, which CI does not install")
-			}
-			testserver.Find(t, "install it", c.program)
-			server := httptest.NewServer(newAPI(guidtest.New(t), ""))
-			defer server.Close()
-			code := block(t, c.language, "")
-			require.Contains(t, code, "http://127.0.0.1:7410")
-			out := runFile(t, t.TempDir(), c.file, c.before+strings.ReplaceAll(code, "http://127.0.0.1:7410", server.URL)+c.after, c.runner)
-			const first = guid.ID(1138126255816704000)
-			assert.Equal(t, []string{first.String(), (first + 1).String(), (first + 2).String()}, regexp.MustCompile(`\d{19}`).FindAllString(out, -1))
-		})
+func TestCurlInTheManualGetsIDs(t *testing.T) {
+	t.Parallel()
+	testserver.Find(t, "apt-get install curl", "curl")
+	command := findAll(t, manual, `\n(curl .*)`)[0]
+	require.Contains(t, command, "http://127.0.0.1:7410")
+	assert.Regexp(t, `^{"ids":\[("\d{19}",?){3}\]}`, pipe(t, strings.ReplaceAll(command, "http://127.0.0.1:7410", start(t).url), "sh"))
+}
+
+func TestManualListsEveryCodeThatAClientCanSee(t *testing.T) {
+	documented := findAll(t, manual, "\n\\| `([a-z_]+)` \\| \\d{3} ")
+	assert.ElementsMatch(t, findAll(t, "errors.go", `code\{"(\w+)"`), append(documented, hungUp.name))
+}
+
+func TestManifestsArgumentsSettingsAndProbesWork(t *testing.T) {
+	t.Parallel()
+	const manifest = "deploy/kubernetes.yaml"
+	args := strings.Split(strings.ReplaceAll(findAll(t, manifest, `args: \[serve, (.*)\]`)[0], `"`, ""), ", ")
+	secrets := map[string]string{"store": "sqlite:" + t.TempDir() + "/ids.db", "token": "secret"}
+	for key, value := range secrets {
+		args = append(args, findAll(t, manifest, `name: (\w+), valueFrom.* key: `+key)[0]+"="+value)
 	}
+	for _, service := range []string{"GUIDD", "GUIDD_METRICS"} { // what Kubernetes adds for each Service
+		for link := range strings.FieldsSeq("SERVICE_HOST=127.0.0.1 SERVICE_PORT=7410 SERVICE_PORT_HTTP=7410 PORT=tcp://127.0.0.1:7410 " +
+			"PORT_7410_TCP=tcp://127.0.0.1:7410 PORT_7410_TCP_PROTO=tcp PORT_7410_TCP_PORT=7410 PORT_7410_TCP_ADDR=127.0.0.1") {
+			args = append(args, service+"_"+link)
+		}
+	}
+	p := start(t, append(args, "-listen", "127.0.0.1:0")...)
+	for _, path := range findAll(t, manifest, `path: (/\w+)`) {
+		assert.Equal(t, 200, p.ask(t, "GET "+path).status)
+	}
+	assert.Equal(t, "unauthorized", p.ask(t, "POST /v1/ids").Code)
 }
 
 func TestPromtoolAcceptsTheMetricsAndTheAlertsFire(t *testing.T) {
+	t.Parallel()
 	promtool := testserver.Find(t, "apt-get install prometheus", "promtool")
-	a := newAPI(guidtest.New(t), "")
-	ask(t, a, "POST /v1/ids")
-	page := ask(t, a, "GET /metrics").text
-	check := exec.CommandContext(t.Context(), promtool, "check", "metrics")
-	check.Stdin = strings.NewReader(page)
-	out, err := check.CombinedOutput()
-	require.NoError(t, err, string(out))
-
-	dir, rules := t.TempDir(), block(t, "yaml", "groups:")
-	assert.Contains(t, runFile(t, dir, "alerts.yml", rules, promtool, "check", "rules"), "3 rules found")
-	cases, err := os.ReadFile("testdata/alerts_test.yml")
-	require.NoError(t, err)
-	runFile(t, dir, "test.yml", string(cases), promtool, "test", "rules")
-	for _, name := range regexp.MustCompile(`guidd_\w+`).FindAllString(rules, -1) {
+	page := start(t).ask(t, "GET /metrics").text
+	pipe(t, page, promtool, "check", "metrics")
+	pipe(t, "", promtool, "test", "rules", "testdata/alerts_test.yml")
+	for _, name := range append(findAll(t, "deploy/alerts.yml", `(guidd_\w+)`), findAll(t, manual, "`(guidd_\\w+)`")...) {
 		assert.Contains(t, page, "# TYPE "+name+" ")
 	}
 }

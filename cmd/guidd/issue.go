@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"io"
 	"math"
 	"net/http"
@@ -21,7 +20,7 @@ const (
 	batchTimeout = 10 * time.Second // for a turn
 )
 
-var errBusy = errors.New("too many requests are waiting for IDs")
+var errBusy = busy.errorf("too many requests are waiting for IDs")
 
 // limits are semaphores on the requests for IDs.
 type limits struct {
@@ -49,15 +48,19 @@ func (a *api) issue(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	g, err := a.supervisor.generator() // once, because only one generator's IDs are sure to increase
+	if err != nil {
+		return err
+	}
 	if !tryEnter(a.open) {
 		return errBusy
 	}
 	defer func() { <-a.open }()
-	first, err := a.first(r.Context(), after)
+	first, err := a.first(r.Context(), g, after)
 	if err != nil {
 		return err
 	}
-	runs, err := a.fill(r.Context(), first, count, make([]idRun, 0, 4))
+	runs, err := a.fill(r.Context(), g, first, count, make([]idRun, 0, 4))
 	if err == nil {
 		writeIDs(w, runs)
 	}
@@ -70,22 +73,22 @@ func parseQuery(raw string) (count int, after guid.ID, err error) {
 	}
 	query, err := url.ParseQuery(raw)
 	if err != nil {
-		return 0, 0, badRequest("the query: %.100s", err.Error())
+		return 0, 0, badRequest.errorf("the query: %.100s", err.Error())
 	}
 	count = 1
 	for name, values := range query {
 		switch {
 		case name != "count" && name != "after":
-			return 0, 0, badRequest("unknown parameter %.40q; there are count and after", name)
+			return 0, 0, badRequest.errorf("unknown parameter %.40q; there are count and after", name)
 		case len(values) > 1:
-			return 0, 0, badRequest("%s is given more than once", name)
+			return 0, 0, badRequest.errorf("%s is given more than once", name)
 		case name == "after":
 			if after, err = guid.Parse(values[0]); err != nil {
-				return 0, 0, badRequest("after: %w", err)
+				return 0, 0, badRequest.errorf("after: %w", err)
 			}
 		default:
 			if count, err = strconv.Atoi(values[0]); err != nil || count < 1 || count > maxCount {
-				return 0, 0, badRequest("count %.40q is not a number from 1 to %d", values[0], maxCount)
+				return 0, 0, badRequest.errorf("count %.40q is not a number from 1 to %d", values[0], maxCount)
 			}
 		}
 	}
@@ -93,21 +96,17 @@ func parseQuery(raw string) (count int, after guid.ID, err error) {
 }
 
 // first returns an ID above after, and so makes every later one larger too. Without an after it returns 0.
-func (a *api) first(ctx context.Context, after guid.ID) (guid.ID, error) {
+func (a *api) first(ctx context.Context, g *guid.GUID, after guid.ID) (guid.ID, error) {
 	if after == 0 {
 		return 0, nil
 	}
-	if after >= a.layout.MinID(time.Now().Add(a.layout.Tick)) {
+	if l := &a.supervisor.layout; after >= l.MinID(a.supervisor.now().Add(l.Tick)) {
 		if !tryEnter(a.future) {
-			return 0, errors.New("too many requests are waiting for the clock to pass their after")
+			return 0, busy.errorf("too many requests are waiting for the clock to pass their after")
 		}
 		defer func() { <-a.future }()
 	}
-	id, err := a.g.NextAfter(ctx, after)
-	if errors.Is(err, guid.ErrFutureID) && !errors.Is(err, guid.ErrClockStalled) {
-		return 0, badRequest("after: %w", err)
-	}
-	return id, err
+	return g.NextAfter(ctx, after)
 }
 
 // An idRun is IDs that are evenly spaced, as those of one tick are. An answer is kept as runs while
@@ -123,7 +122,7 @@ var (
 )
 
 // fill appends count IDs to runs. The first of them is given, unless it is 0.
-func (a *api) fill(ctx context.Context, first guid.ID, count int, runs []idRun) ([]idRun, error) {
+func (a *api) fill(ctx context.Context, g *guid.GUID, first guid.ID, count int, runs []idRun) ([]idRun, error) {
 	ids := make([]guid.ID, maxSmall)
 	if count > maxSmall {
 		select {
@@ -142,7 +141,7 @@ func (a *api) fill(ctx context.Context, first guid.ID, count int, runs []idRun) 
 	if first != 0 {
 		ids[0], rest = first, rest[1:]
 	}
-	if err := a.g.Fill(ctx, rest); err != nil {
+	if err := g.Fill(ctx, rest); err != nil {
 		return nil, err
 	}
 	for ids = ids[:count]; len(ids) > 0; {

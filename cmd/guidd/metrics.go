@@ -30,11 +30,30 @@ var statsSeries = []series{
 	{"renewal_failures_total", "Times that renewals began to fail.", func(s guid.Stats) float64 { return float64(s.RenewalFailures) }},
 	{"worker_changes_total", "Moves to another worker number.", func(s guid.Stats) float64 { return float64(s.WorkerChanges) }},
 	{"lead_seconds", "How far the last ID is ahead of the clock.", func(s guid.Stats) float64 { return s.Lead.Seconds() }},
+	{"clock_offset_seconds", "The host's clock less the time that IDs carry, while a step is not followed.",
+		func(s guid.Stats) float64 { return s.ClockOffset.Seconds() }},
+	{"store_skew_seconds", "The clock of the store's server less the generator's.", func(s guid.Stats) float64 { return s.StoreSkew.Seconds() }},
 	{"renewal_failing", "1 while the reservation cannot be renewed.", func(s guid.Stats) float64 { return oneIf(s.RenewalError != nil) }},
 	{"reserved_until_timestamp_seconds", "The end of the reservation, or 0.",
 		func(s guid.Stats) float64 { return max(float64(s.ReservedUntil.UnixMilli())/1000, 0) }},
-	{"reservation_left_seconds", "How long IDs can be issued without the store.",
-		func(s guid.Stats) float64 { return max(time.Until(s.ReservedUntil).Seconds(), 0) }},
+}
+
+func (s series) register(add promauto.Factory, source *supervisor) {
+	if !strings.HasSuffix(s.name, "_total") {
+		add.NewGaugeFunc(prometheus.GaugeOpts{Name: s.name, Help: s.help}, func() float64 {
+			current, _ := source.stats()
+			return s.value(current)
+		})
+		return
+	}
+	add.NewCounterFunc(prometheus.CounterOpts{Name: s.name, Help: s.help}, func() float64 {
+		current, retired := source.stats()
+		total := s.value(current)
+		for _, stats := range retired {
+			total += s.value(stats)
+		}
+		return total
+	})
 }
 
 func oneIf(condition bool) float64 {
@@ -50,20 +69,26 @@ type metrics struct {
 	times    *prometheus.HistogramVec
 }
 
-func newMetrics(g *guid.GUID, ready func() error) *metrics {
+func newMetrics(source *supervisor, ready func() error) *metrics {
 	registry := prometheus.NewRegistry()
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	add := promauto.With(prometheus.WrapRegistererWithPrefix("guidd_", registry))
-	for _, s := range append([]series{
-		{"ready", "1 while /readyz passes.", func(guid.Stats) float64 { return oneIf(ready() == nil) }},
-		{"worker", "The worker number.", func(guid.Stats) float64 { return float64(g.Worker()) }},
-	}, statsSeries...) {
-		value := func() float64 { return s.value(g.Stats()) }
-		if strings.HasSuffix(s.name, "_total") {
-			add.NewCounterFunc(prometheus.CounterOpts{Name: s.name, Help: s.help}, value)
-		} else {
-			add.NewGaugeFunc(prometheus.GaugeOpts{Name: s.name, Help: s.help}, value)
+	add.NewGauge(prometheus.GaugeOpts{
+		Name: "build_info", Help: "1, with the version as a label.", ConstLabels: prometheus.Labels{"version": version()},
+	}).Set(1)
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "ready", Help: "1 while /readyz passes."}, func() float64 { return oneIf(ready() == nil) })
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "worker", Help: "The worker number, or -1 before the first claim."}, func() float64 {
+		if g, err := source.generator(); err == nil {
+			return float64(g.Worker())
 		}
+		return -1
+	})
+	add.NewGaugeFunc(prometheus.GaugeOpts{Name: "reservation_left_seconds", Help: "How long IDs can be issued without the store."}, func() float64 {
+		s, _ := source.stats()
+		return max(s.ReservedUntil.Add(s.ClockOffset).Sub(source.clock.Now()).Seconds(), 0)
+	})
+	for _, s := range statsSeries {
+		s.register(add, source)
 	}
 	m := &metrics{
 		page:     promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 8}),

@@ -6,30 +6,45 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"strconv"
 	"text/tabwriter"
 	"time"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/guid/sqlstore"
 	"github.com/snowguid/snowguid/internal/cli"
+	"github.com/snowguid/snowguid/internal/pool"
 )
 
-const operatorTimeout = 15 * time.Second
+const operatorTimeout = 20 * time.Second // longer than a store pauses claims
 
-func listWorkers(c console, args []string) error {
-	flags := flag.NewFlagSet("guidd workers", flag.ContinueOnError)
-	where, asJSON := locationFlags(flags), flags.Bool("json", false, "print a JSON array")
-	if _, err := c.parse(flags, args, 0); err != nil {
-		return err
-	}
-	store, err := where.open(0, 0, false)
+// manage calls f with the store, and limits its time. Unless create is set, that makes no file.
+func (l *location) manage(create bool, f func(context.Context, guid.ManagedStore) error) error {
+	t, err := l.resolve(0, 0, create) // only claims keep to the range
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), operatorTimeout)
 	defer cancel()
-	workers, err := store.Workers(ctx)
+	store, err := t.open(ctx)
 	if err != nil {
+		return err
+	}
+	return f(ctx, store)
+}
+
+func listWorkers(c *console, args []string) error {
+	flags := flag.NewFlagSet("guidd workers", flag.ContinueOnError)
+	where, asJSON := locationFlags(flags), flags.Bool("json", false, "print a JSON array")
+	if _, err := c.parse(flags, args); err != nil {
+		return err
+	}
+	var workers []guid.WorkerInfo
+	if err := where.manage(false, func(ctx context.Context, store guid.ManagedStore) (err error) {
+		workers, err = store.Workers(ctx)
+		return err
+	}); err != nil {
 		return err
 	}
 	if len(workers) == 0 {
@@ -54,32 +69,81 @@ func listWorkers(c console, args []string) error {
 	return table.Flush()
 }
 
-func reset(c console, args []string) error {
+func reset(c *console, args []string) error {
 	flags := flag.NewFlagSet("guidd reset", flag.ContinueOnError)
-	where, force := locationFlags(flags), flags.Bool("force", false, "lower a mark that is ahead or unreadable, though IDs could then repeat")
-	args, err := c.parse(flags, args, 1)
+	where, force := locationFlags(flags), flags.Bool("force", false, "end a reservation, or lower a mark that is ahead or unreadable, though IDs could then repeat")
+	worker, _, err := c.parseWorker(flags, args)
 	if err != nil {
 		return err
+	}
+	return where.manage(false, func(ctx context.Context, store guid.ManagedStore) error {
+		err := store.Reset(ctx, worker, false)
+		if errors.Is(err, guid.ErrUnsafeReset) {
+			if !*force {
+				return fmt.Errorf("%w; to accept that, add -force", err)
+			}
+			c.Note("forced: " + err.Error())
+			err = store.Reset(ctx, worker, true)
+		}
+		if err == nil {
+			_, err = fmt.Fprintf(c.out, "worker %d is free\n", worker)
+		}
+		return err
+	})
+}
+
+func reserve(c *console, args []string) error {
+	flags := flag.NewFlagSet("guidd reserve", flag.ContinueOnError)
+	where, layout := locationFlags(flags), cli.LayoutFlag(flags)
+	worker, args, err := c.parseWorker(flags, args, "a purpose")
+	if err != nil {
+		return err
+	}
+	if err = where.reserve(*layout, worker, args[0]); err == nil {
+		_, err = fmt.Fprintf(c.out, "worker %d is reserved for %q\n", worker, args[0])
+	}
+	return err
+}
+
+// printFunction prints nothing unless the worker is reserved, because its output goes to psql.
+func printFunction(c *console, args []string) error {
+	flags := flag.NewFlagSet("guidd sql", flag.ContinueOnError)
+	where, layout := locationFlags(flags), cli.LayoutFlag(flags)
+	worker, _, err := c.parseWorker(flags, args)
+	if err != nil {
+		return err
+	}
+	if scheme, _ := where.split(); databases[scheme].dialect != sqlstore.Postgres {
+		return cli.Usagef("sql needs a postgres:// store, in -store or %s", storeVariable)
+	}
+	text, err := sqlstore.PostgresFunction(*layout, worker)
+	if err != nil {
+		return cli.UsageError{Err: err}
+	}
+	if err = where.reserve(*layout, worker, "snowguid_next()"); err == nil {
+		_, err = io.WriteString(c.out, text)
+	}
+	return err
+}
+
+func (l *location) reserve(layout guid.Layout, worker int64, purpose string) error {
+	if err := pool.CheckReservation(layout, worker, purpose); err != nil {
+		return cli.UsageError{Err: err}
+	}
+	return l.manage(true, func(ctx context.Context, store guid.ManagedStore) error {
+		return store.Reserve(ctx, layout, worker, purpose)
+	})
+}
+
+// parseWorker is parse for a command whose first argument is a worker. It returns the others too.
+func (c *console) parseWorker(flags *flag.FlagSet, args []string, others ...string) (int64, []string, error) {
+	args, err := c.parse(flags, args, append([]string{"a worker's number"}, others...)...)
+	if err != nil {
+		return 0, nil, err
 	}
 	worker, err := strconv.ParseUint(args[0], 10, 63)
 	if err != nil {
-		return cli.Usagef("%q is not a worker's number", args[0])
+		return 0, nil, cli.Usagef("%q is not a worker's number", args[0])
 	}
-	store, err := where.open(0, 0, false)
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), operatorTimeout)
-	defer cancel()
-	if err = store.Reset(ctx, int64(worker), false); errors.Is(err, guid.ErrUnsafeReset) {
-		if !*force {
-			return fmt.Errorf("%w; to accept that, add -force", err)
-		}
-		c.Note("forced: " + err.Error())
-		err = store.Reset(ctx, int64(worker), true)
-	}
-	if err == nil {
-		_, err = fmt.Fprintf(c.out, "worker %d is free\n", worker)
-	}
-	return err
+	return int64(worker), args[1:], nil
 }

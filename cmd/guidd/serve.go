@@ -14,31 +14,38 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/internal/cli"
 )
 
 const (
-	drainTime    = time.Second // for load balancers and open connections to move away
+	claimTime    = 500 * time.Millisecond // for which the first requests queue, so that a normal start refuses none
+	drainTime    = time.Second            // for load balancers and open connections to move away
 	readTimeout  = 5 * time.Second
 	writeTimeout = 15 * time.Second // counts the handler's time too
+	// A load balancer gives 502 if it reuses a connection as we close it. Google's keep theirs for 600 s.
+	idleTimeout = 620 * time.Second
 )
 
-func serve(c console, args []string) error {
+func serve(c *console, args []string) error {
 	flags := flag.NewFlagSet("guidd serve", flag.ContinueOnError)
 	where, layout := locationFlags(flags), cli.LayoutFlag(flags)
 	listen := flags.String("listen", "127.0.0.1:7410", "the `ADDRESS` to serve on")
+	format := flags.String("log", "text", "the log's `FORMAT`: text or json")
 	var workers *[2]int64
 	flags.Func("workers", "the `RANGE` to take a worker from, such as 16-31, or 7 (default all)", func(text string) (err error) {
 		workers, err = parseRange(text)
 		return err
 	})
-	if _, err := c.parse(flags, args, 0); err != nil {
+	if _, err := c.parse(flags, args); err != nil {
 		return err
 	}
-	token, guarded := os.LookupEnv("GUIDD_TOKEN")
-	if token = strings.TrimSpace(token); guarded && token == "" {
-		return cli.Usagef("GUIDD_TOKEN is set, but empty")
+	log, err := c.openLog(*format)
+	if err != nil {
+		return err
+	}
+	token, err := bearerToken()
+	if err != nil {
+		return err
 	}
 	address, err := net.ResolveTCPAddr("tcp", *listen)
 	if err != nil {
@@ -54,7 +61,11 @@ func serve(c console, args []string) error {
 	if err := layout.CheckWorkers(workers[0], workers[1]); err != nil {
 		return cli.Usagef("-workers: %w", err)
 	}
-	store, err := where.open(workers[0], workers[1], true)
+	if now := c.clock.Now(); now.Before(layout.Epoch) || !now.Before(layout.Expires()) {
+		return cli.Usagef("-layout: it lasts from %s to %s, and the clock reads %s",
+			layout.Epoch.UTC().Format(time.RFC3339), layout.Expires().UTC().Format(time.RFC3339), now.UTC().Format(time.RFC3339))
+	}
+	store, err := where.resolve(workers[0], workers[1], true)
 	if err != nil {
 		return err
 	}
@@ -64,19 +75,53 @@ func serve(c console, args []string) error {
 	}
 	defer func() { _ = listener.Close() }()
 
-	signal.Ignore(syscall.SIGPIPE) // a log that has closed must not keep the worker from being released
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := untilSignal()
 	defer stop()
-	context.AfterFunc(ctx, stop) // a second signal ends the process
-	log := slog.New(slog.NewTextHandler(c.Err, nil))
-	g, err := guid.Acquire(ctx, store, guid.WithLayout(*layout), guid.WithLogger(log))
-	if ctx.Err() != nil && err != nil {
-		log.Info("stopped before a worker was claimed")
-		return nil
-	} else if err != nil {
-		return err
+	log.Info("starting", "version", version(), "store", store.label, "name", where.name, "layout", layout.String(),
+		"first_worker", workers[0], "last_worker", workers[1], "token", token != "")
+	s := newSupervisor(store.open, *layout, c.clock, log)
+	supervised := make(chan error, 1)
+	go func() {
+		supervised <- s.run(ctx)
+		stop()
+	}()
+	select {
+	case <-s.started:
+	case <-ctx.Done():
+	case <-time.After(claimTime):
 	}
-	return errors.Join(serveUntil(ctx, listener, newAPI(g, token), log), g.Close())
+	err = serveUntil(ctx, listener, newAPI(s, token), log)
+	stop()
+	return errors.Join(err, <-supervised, s.close())
+}
+
+// openLog returns a log on standard error. If that is JSON, so is the error that ends the command.
+func (c *console) openLog(format string) (*slog.Logger, error) {
+	switch format {
+	case "text":
+		return slog.New(slog.NewTextHandler(c.Err, nil)), nil
+	case "json":
+		handler := slog.NewJSONHandler(c.Err, nil)
+		c.Err = slog.NewLogLogger(handler, slog.LevelError).Writer()
+		return slog.New(handler), nil
+	}
+	return nil, cli.Usagef("-log: %q is not text or json", format)
+}
+
+// untilSignal returns a context that ends when the process is asked to stop. After that, SIGINT or
+// SIGTERM ends it at once. SIGHUP does not: a closing terminal can send two, and systemd one after SIGTERM.
+func untilSignal() (context.Context, context.CancelFunc) {
+	signal.Ignore(syscall.SIGPIPE) // a log that has closed must not keep the worker from being released
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	if !signal.Ignored(syscall.SIGHUP) { // as it is under nohup
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
+	context.AfterFunc(ctx, func() {
+		signal.Ignore(syscall.SIGHUP)
+		stop()
+	})
+	return ctx, stop
 }
 
 func parseRange(text string) (*[2]int64, error) {
@@ -95,17 +140,17 @@ func parseRange(text string) (*[2]int64, error) {
 func newServer(h http.Handler) *http.Server {
 	return &http.Server{
 		Handler: h, DisableGeneralOptionsHandler: true,
-		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 8 << 10,
+		ReadTimeout: readTimeout, WriteTimeout: writeTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 8 << 10,
 	}
 }
 
 // serveUntil serves until ctx ends, then turns unready and finishes the requests.
 func serveUntil(ctx context.Context, listener net.Listener, a *api, log *slog.Logger) error {
-	server := newServer(a)
-	server.ErrorLog = slog.NewLogLogger(log.Handler(), slog.LevelWarn)
+	capped, server := newCappedListener(listener, connectionCap(), &a.crowded), newServer(a)
+	server.ConnState, server.ErrorLog = capped.track, slog.NewLogLogger(log.Handler(), slog.LevelWarn)
 	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	log.Info("serving", "address", listener.Addr())
+	go func() { failed <- server.Serve(capped) }()
+	log.Info("serving", "address", listener.Addr().String(), "max_connections", capped.limit)
 	select {
 	case err := <-failed:
 		return err
@@ -113,9 +158,11 @@ func serveUntil(ctx context.Context, listener net.Listener, a *api, log *slog.Lo
 	}
 	a.draining.Store(true)
 	log.Info("stopping")
-	time.Sleep(drainTime)
-	_ = listener.Close()
-	time.Sleep(drainTime / 4)                 // Shutdown would drop a request that it had not yet read
+	if _, err := a.supervisor.generator(); err == nil { // or else it has never been ready, and has no traffic
+		time.Sleep(drainTime)
+		_ = listener.Close()
+		time.Sleep(drainTime / 4) // Shutdown would drop a request that it had not yet read
+	}
 	_ = server.Shutdown(context.Background()) // the time-outs bound it, and it can fail only to close the listener
 	return nil
 }

@@ -27,8 +27,11 @@ import (
 
 var soakIDs = flag.Int64("ids", 1_000_000, "how many IDs the fleet test takes, at least")
 
-// A span is successive IDs. Spans make a hundred million fit in memory.
-type span struct{ first, last guid.ID }
+// A span is successive IDs, so of one tick and worker. Spans make a hundred million fit in memory.
+type span struct {
+	first, last guid.ID
+	from        *process
+}
 
 // A member is a process that load is sent to until it is said to be down.
 type member struct {
@@ -36,8 +39,8 @@ type member struct {
 	down atomic.Bool
 }
 
-func fetchSpans(client *http.Client, url string, spans []span) (_ []span, count int64, err error) {
-	response, err := client.Post(url, "", nil)
+func (p *process) fetchSpans(client *http.Client, want int, spans []span) (_ []span, count int64, err error) {
+	response, err := client.Post(fmt.Sprint(p.url, "/v1/ids?count=", want), "", nil)
 	if err != nil {
 		return spans, 0, err
 	}
@@ -54,7 +57,7 @@ func fetchSpans(client *http.Client, url string, spans []span) (_ []span, count 
 		if count++; count > 1 && spans[len(spans)-1].last == id-1 {
 			spans[len(spans)-1].last = id
 		} else {
-			spans = append(spans, span{id, id})
+			spans = append(spans, span{id, id, p})
 		}
 	}
 	return spans, count, nil
@@ -64,13 +67,13 @@ func fetchSpans(client *http.Client, url string, spans []span) (_ []span, count 
 func TestFleetThroughKillsRestartsAndADatabaseCrash(t *testing.T) {
 	t.Parallel()
 	pg := sqltest.Postgres(t)
-	const kills = 12
-	launch := func() *member {
+	kills := int(min(1+*soakIDs/10_000_000, 12)) // each keeps a worker from use for two minutes
+	join := func() *member {
 		return &member{process: start(t, "-store", pg.DSN(), "-workers", fmt.Sprint("0-", 3+kills))}
 	}
 	var members [3]atomic.Pointer[member]
 	for i := range members {
-		members[i].Store(launch())
+		members[i].Store(join())
 	}
 
 	ctx, stop := context.WithCancel(t.Context())
@@ -87,7 +90,7 @@ func TestFleetThroughKillsRestartsAndADatabaseCrash(t *testing.T) {
 				if m.down.Load() {
 					continue
 				}
-				spans, count, err := fetchSpans(client, fmt.Sprint(m.url, "/v1/ids?count=", 1+rng.IntN(2)*rng.IntN(maxCount)), collected[i])
+				spans, count, err := m.fetchSpans(client, 1+rng.IntN(2)*rng.IntN(maxCount), collected[i])
 				collected[i] = spans
 				total.Add(count)
 				requests.Add(1)
@@ -113,14 +116,12 @@ func TestFleetThroughKillsRestartsAndADatabaseCrash(t *testing.T) {
 			faults["kill -9"]++
 			m.down.Store(true)
 			m.kill()
-			slot.Store(launch())
+			slot.Store(join())
 		default: // load goes on until it says that it is unready, as a balancer's does
 			faults["rolling restart"]++
 			require.NoError(t, m.Process.Signal(syscall.SIGTERM))
-			for m.ask(t, "GET /readyz").status == http.StatusOK {
-				time.Sleep(time.Millisecond)
-			}
-			slot.Store(launch())
+			m.await(t, "GET /readyz", "^503")
+			slot.Store(join())
 			<-m.ended
 			require.Zero(t, m.ProcessState.ExitCode(), m.output())
 		}
@@ -131,10 +132,16 @@ func TestFleetThroughKillsRestartsAndADatabaseCrash(t *testing.T) {
 	spans := slices.Concat(collected...)
 	slices.SortFunc(spans, func(a, b span) int { return cmp.Compare(a.first, b.first) })
 	var duplicates, highest guid.ID
-	for _, s := range spans {
+	// Each tick starts at a random sequence number, so two processes on one worker could give no duplicate.
+	shared, bits := 0, guid.Standard().SequenceBits
+	for i, s := range spans {
+		if i > 0 && s.first>>bits == spans[i-1].first>>bits && s.from != spans[i-1].from {
+			shared++
+		}
 		duplicates += max(min(highest, s.last)-s.first+1, 0)
 		highest = max(highest, s.last)
 	}
 	t.Logf("%d IDs in %d requests through %v: %d duplicates", total.Load(), requests.Load(), faults, duplicates)
 	assert.Zero(t, duplicates)
+	assert.Zero(t, shared, "times that two processes used one worker in one tick")
 }

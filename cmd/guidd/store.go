@@ -2,40 +2,46 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"database/sql"
 	"errors"
 	"flag"
 	"fmt"
+	"io/fs"
+	"maps"
 	"net/url"
 	"os"
-	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-sql-driver/mysql"
-	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
-	_ "modernc.org/sqlite"
-
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/guid/filestore"
-	"github.com/snowguid/snowguid/guid/redisstore"
 	"github.com/snowguid/snowguid/guid/sqlstore"
 	"github.com/snowguid/snowguid/internal/cli"
-	"github.com/snowguid/snowguid/internal/redisclient"
 )
 
 const connectTimeout = 5 * time.Second
 
-// A location is where a store is.
+// A location is where the flags say that a store is.
 type location struct {
 	url  *string // nil for the user's own directory
 	name string
 }
 
+// An opener returns a store, whose connections last as long as the process. It may have to ask the server.
+type opener func(context.Context) (guid.ManagedStore, error)
+
+// A target is a location that has been checked as far as it can be without a server.
+type target struct {
+	label string // for the log: no password
+	open  opener
+}
+
 func locationFlags(flags *flag.FlagSet) *location {
 	l := new(location)
-	if address, set := os.LookupEnv("GUIDD_STORE"); set { // even if empty: a missing secret must not give each host its own store
+	if address, set := os.LookupEnv(storeVariable); set { // even if empty: a missing secret must not give each host its own store
 		l.url = &address
 	}
 	flags.Func("store", "the store's `URL` (default $GUIDD_STORE, or else snowguid/ in your configuration directory)",
@@ -59,122 +65,113 @@ func (l *location) split() (scheme, rest string) {
 	return scheme, scheme + ":" + rest
 }
 
-// open returns a store of the workers first to last. Unless create is set, it makes no file.
-// Its connections last as long as the process.
-func (l *location) open(first, last int64, create bool) (guid.ManagedStore, error) {
-	if l.name == "" {
-		return nil, cli.Usagef("-name is empty")
-	}
-	if l.url == nil {
-		dir, err := cli.StoreDir("guidd-" + url.QueryEscape(l.name))
-		if err != nil {
-			return nil, fmt.Errorf("%w; give -store", err)
-		}
-		return filestore.New(dir, first, last)
+// resolve returns the store of the workers first to last. Unless create is set, that makes no file.
+func (l *location) resolve(first, last int64, create bool) (t target, err error) {
+	if err := checkEnvironment(); err != nil {
+		return t, err
 	}
 	scheme, rest := l.split()
-	if scheme == "file" || scheme == "sqlite" {
+	switch {
+	case l.name == "":
+		return t, cli.Usagef("-name is empty")
+	case l.url == nil:
+		scheme = "file"
+		if rest, err = cli.StoreDir("guidd-" + url.QueryEscape(l.name)); err != nil {
+			return t, fmt.Errorf("%w; give -store", err)
+		}
+	case strings.TrimSpace(*l.url) == "":
+		return t, cli.Usagef("no store is given: set %s or -store to a URL that all processes share", storeVariable)
+	case scheme == "file" || scheme == "sqlite":
 		// Taken for a path, each of these would silently name another store than the one meant.
 		if strings.Contains(rest, "?") || strings.HasPrefix(rest, "~") || strings.HasPrefix(rest, "//") {
-			return nil, cli.Usagef("-store: %s: takes a plain path, with no ~, //host or ?options", scheme)
+			return t, cli.Usagef("-store: %s: takes a plain path, with no ~, //host or ?options", scheme)
 		}
 		if _, err := os.Stat(rest); err != nil && !create {
-			return nil, err
+			return t, err
 		}
 	}
-	s, err := l.connect(scheme, rest, first, last)
-	if err != nil {
-		return nil, cli.Usagef("-store: %w", err)
+	if t, err = l.target(scheme, rest, first, last); err != nil {
+		return t, cli.Usagef("-store: %w", err)
 	}
-	return s, nil
+	return t, nil
 }
 
-func (l *location) connect(scheme, rest string, first, last int64) (guid.ManagedStore, error) {
+func (l *location) target(scheme, rest string, first, last int64) (target, error) {
 	switch scheme {
 	case "file":
-		return filestore.New(rest, first, last)
+		store, err := filestore.New(rest, first, last)
+		return target{"file:" + rest, always(store)}, err
 	case "redis", "rediss":
-		client, err := redisclient.FromURL(rest)
-		if err != nil {
-			return nil, err
-		}
-		return redisstore.New(client, l.name, redisstore.WithWorkers(first, last))
+		return redisTarget(rest, l.name, first, last)
 	}
 	kind, known := databases[scheme]
 	if !known {
-		return nil, errors.New("the URL must begin with file:, sqlite:, postgres://, mysql://, redis:// or rediss://")
+		return target{}, errors.New("the URL must begin with file:, sqlite:, postgres://, mysql://, redis:// or rediss://")
 	}
-	db, err := kind.open(rest)
+	db, label, err := kind.open(rest)
 	if err != nil {
-		return nil, err
+		return target{}, err
 	}
-	return sqlstore.New(db, kind.dialect, l.name, sqlstore.WithWorkers(first, last))
+	store, err := sqlstore.New(db, kind.dialect, l.name, sqlstore.WithWorkers(first, last))
+	return target{label, always(store)}, err
+}
+
+func always(store guid.ManagedStore) opener {
+	return func(context.Context) (guid.ManagedStore, error) { return store, nil }
 }
 
 var databases = map[string]struct {
 	dialect sqlstore.Dialect
-	open    func(string) (*sql.DB, error)
+	open    func(address string) (db *sql.DB, label string, err error)
 }{
 	"postgres": {sqlstore.Postgres, openPostgres}, "postgresql": {sqlstore.Postgres, openPostgres},
 	"mysql": {sqlstore.MySQL, openMySQL}, "sqlite": {sqlstore.SQLite, openSQLite},
 }
 
+// isBadSetting reports whether a failure to start is the fault of the layout or the URL, so that
+// waiting is no use. After a refused login, only a restart can bring a new password.
+func isBadSetting(err error) bool {
+	_, badPath := errors.AsType[*fs.PathError](err)
+	return errors.Is(err, guid.ErrInvalidLayout) || badPath && !errors.Is(err, guid.ErrNoWorker) ||
+		postgresRefusesURL(err) || mysqlRefusesURL(err) || sqliteRefusesPath(err) || redisRefusesURL(err)
+}
+
+// labelOf returns the parts of a URL that say which store it is. Any other may be a secret.
+func labelOf(u *url.URL) string {
+	query := u.Query()
+	maps.DeleteFunc(query, func(key string, _ []string) bool {
+		return !slices.Contains([]string{"host", "port", "addr", "master_name", "db", "dbname", "search_path"}, key)
+	})
+	return (&url.URL{Scheme: u.Scheme, Host: u.Host, Path: u.Path, RawQuery: query.Encode()}).String()
+}
+
+// takeOption returns the last value of a key, as the drivers would, and removes the key.
+func takeOption(query url.Values, key string) (value string, given bool) {
+	values := query[key]
+	if len(values) == 0 {
+		return "", false
+	}
+	query.Del(key)
+	return values[len(values)-1], true
+}
+
 // takeLogin returns the user and password of u or its query, and removes them from the query.
 func takeLogin(u *url.URL, query url.Values) (user, password string) {
-	password, _ = u.User.Password()
-	user, password = cmp.Or(query.Get("user"), u.User.Username()), cmp.Or(query.Get("password"), password)
-	query.Del("user")
-	query.Del("password")
-	return user, password
+	user, _ = takeOption(query, "user")
+	password, _ = takeOption(query, "password")
+	inURL, _ := u.User.Password()
+	return cmp.Or(user, u.User.Username()), cmp.Or(password, inURL)
 }
 
-func openPostgres(address string) (*sql.DB, error) {
-	u, err := cli.ParseURL(address)
-	if err != nil {
-		return nil, err
-	}
-	// The driver quotes the URL in its errors, so it is given one without the password.
-	query := u.Query()
-	user, password := takeLogin(u, query)
-	query.Set("connect_timeout", cmp.Or(query.Get("connect_timeout"), fmt.Sprint(connectTimeout.Seconds())))
-	query.Set("default_query_exec_mode", cmp.Or(query.Get("default_query_exec_mode"), "exec")) // which PgBouncer allows
-	u.User, u.RawQuery = url.User(user), strings.ReplaceAll(query.Encode(), "+", "%20")
-	config, err := pgx.ParseConfig(u.String())
-	if err != nil {
-		return nil, err
-	}
-	config.Password = cmp.Or(password, config.Password)
-	return stdlib.OpenDB(*config), nil
-}
+var aboutTLS = regexp.MustCompile(`(?i)ssl|tls|cert|encrypt|secure`)
 
-func openMySQL(address string) (*sql.DB, error) {
-	u, err := cli.ParseURL(address)
-	if err != nil {
-		return nil, err
+// checkSessionSettings is given the keys that a driver does not know. It would log in, perhaps
+// without TLS, and only then hand them to the server.
+func checkSessionSettings(settings map[string]string, known string) error {
+	for key := range settings {
+		if aboutTLS.MatchString(key) {
+			return fmt.Errorf("unknown TLS option %.40q; use %s", key, known)
+		}
 	}
-	query := u.Query()
-	user, password := takeLogin(u, query)
-	config, err := mysql.ParseDSN("tcp(" + u.Host + ")/?" + query.Encode())
-	if err != nil {
-		return nil, err
-	}
-	config.User, config.Passwd, config.DBName, config.Logger = user, password, strings.TrimPrefix(u.Path, "/"), new(mysql.NopLogger)
-	config.Timeout, config.ReadTimeout = cmp.Or(config.Timeout, connectTimeout), cmp.Or(config.ReadTimeout, 2*connectTimeout)
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, err
-	}
-	return sql.OpenDB(connector), nil
-}
-
-func openSQLite(path string) (*sql.DB, error) {
-	if path == "" {
-		return nil, errors.New("sqlite: needs the name of a file")
-	}
-	// As an absolute path in a URL, no name is special, not even :memory:.
-	path, err := filepath.Abs(path)
-	if err != nil {
-		return nil, err
-	}
-	return sql.Open("sqlite", (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(path), "/")}).String())
+	return nil
 }

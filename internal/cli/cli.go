@@ -60,10 +60,11 @@ func StoreDir(name string) (string, error) {
 var ErrURL = errors.New("needs a URL with a host, and only options that its driver knows; percent-encode the password")
 
 // ParseURL parses a server's URL. Its error quotes nothing: in a URL that is malformed, any part may
-// be the password. It needs a host, because a driver's default would be another server on each host.
+// be the password. It needs one host, because a driver's default would be another server on each host.
 func ParseURL(address string) (*url.URL, error) {
 	u, err := url.Parse(address)
-	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") || strings.Contains(u.User.Username(), ":") {
+	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") || strings.Contains(u.User.Username(), ":") ||
+		strings.Contains(u.Host, ",") {
 		return nil, ErrURL
 	}
 	if query, err := url.ParseQuery(u.RawQuery); err != nil || u.Hostname() == "" && query.Get("host") == "" && u.Scheme != "unix" {
