@@ -19,7 +19,7 @@ type api struct {
 	supervisor *supervisor
 	token      *[sha256.Size]byte // its hash, so that comparing takes the same time at any length; or nil
 	routes     map[string]route
-	metrics    *metrics
+	unknown    route // for any other path; it has no handler
 	draining   atomic.Bool
 	crowded    atomic.Bool // a connection is waiting for another to close
 	limits
@@ -27,7 +27,7 @@ type api struct {
 
 // A route answers one path. Its handler writes nothing if it returns an error.
 type route struct {
-	label   string // for metrics
+	observe observer
 	method  string
 	handler func(http.ResponseWriter, *http.Request) error
 }
@@ -42,13 +42,14 @@ func newAPI(s *supervisor, token string) *api {
 	if token != "" {
 		a.token = new(sha256.Sum256([]byte(token)))
 	}
-	a.metrics = newMetrics(s, a.ready)
+	m := newMetrics(s, a.ready)
+	a.unknown = route{observe: m.observer("unknown")}
 	a.routes = map[string]route{
-		"/v1/ids":  {"issue", http.MethodPost, a.issue},
-		anyID:      {"decode", http.MethodGet, a.decode},
-		"/healthz": {"healthz", http.MethodGet, probe(func() error { return nil })},
-		"/readyz":  {"readyz", http.MethodGet, probe(a.ready)},
-		"/metrics": {"metrics", http.MethodGet, a.metrics.serve},
+		"/v1/ids":  {m.observer("issue"), http.MethodPost, a.issue},
+		anyID:      {m.observer("decode"), http.MethodGet, a.decode},
+		"/healthz": {m.observer("healthz"), http.MethodGet, probe(func() error { return nil })},
+		"/readyz":  {m.observer("readyz"), http.MethodGet, probe(a.ready)},
+		"/metrics": {m.observer("metrics"), http.MethodGet, m.serve},
 	}
 	return a
 }
@@ -66,15 +67,18 @@ func (a *api) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if strings.HasPrefix(path, idPath) && path != idPath {
 		path = anyID
 	}
-	to, status := a.routes[path], http.StatusOK
-	err := a.admit(header, r, to)
+	to, known := a.routes[path]
+	if !known {
+		to = a.unknown
+	}
+	status, err := http.StatusOK, a.admit(header, r, to)
 	if err == nil {
 		err = to.handler(w, r)
 	}
 	if err != nil {
 		status = fail(w, err)
 	}
-	a.metrics.observe(to.label, status, time.Since(began))
+	to.observe(status, time.Since(began))
 }
 
 func (a *api) admit(header http.Header, r *http.Request, to route) error {

@@ -253,11 +253,12 @@ func TestEveryStatsFieldIsExported(t *testing.T) {
 
 func TestClientsCannotAddLabels(t *testing.T) {
 	a := apiOn(guidtest.New(t), "")
+	before := ask(t, a, "GET /metrics").text
+	assert.Contains(t, before, `{code="503",route="issue"} 0`)
 	for i := range 50 {
 		ask(t, a, fmt.Sprintf("M%d /v1/ids/%d", i, i))
 		ask(t, a, fmt.Sprintf("GET /%d", i))
 	}
-	page := ask(t, a, "GET /metrics").text
-	assert.Equal(t, 3, strings.Count(page, "\nguidd_http_requests_total{"))
-	assert.Contains(t, page, `{code="503",route="issue"} 0`)
+	const series = "\nguidd_http_requests_total{"
+	assert.Equal(t, strings.Count(before, series)+2, strings.Count(ask(t, a, "GET /metrics").text, series))
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"net/http"
 	"strconv"
 	"strings"
@@ -101,11 +100,21 @@ func newMetrics(source *supervisor, ready func() error) *metrics {
 	return m
 }
 
-// observe takes no label from the client, so their number is bounded.
-func (m *metrics) observe(route string, status int, took time.Duration) {
-	route = cmp.Or(route, "unknown")
-	m.requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
-	m.times.WithLabelValues(route).Observe(took.Seconds())
+// An observer counts and times an answer.
+type observer func(status int, took time.Duration)
+
+// observer looks up a route's usual series once, to spare each request that. No label comes from a
+// client, so their number is bounded.
+func (m *metrics) observer(route string) observer {
+	ok, times := m.requests.WithLabelValues(route, "200"), m.times.WithLabelValues(route)
+	return func(status int, took time.Duration) {
+		counter := ok
+		if status != http.StatusOK {
+			counter = m.requests.WithLabelValues(route, strconv.Itoa(status))
+		}
+		counter.Inc()
+		times.Observe(took.Seconds())
+	}
 }
 
 func (m *metrics) serve(w http.ResponseWriter, r *http.Request) error {

@@ -82,9 +82,7 @@ func TestSIGTERMTurnsUnreadyAndFinishesRequests(t *testing.T) {
 
 func TestSIGHUPDrainsAndReleasesEvenIfItComesTwice(t *testing.T) {
 	t.Parallel()
-	if signal.Ignored(syscall.SIGHUP) {
-		t.Skip("a child would ignore SIGHUP too")
-	}
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // or else, under nohup, the child would ignore it too
 	store := "file:" + t.TempDir()
 	p := start(t, "-store", store, "-workers", "3")
 	require.NoError(t, p.Process.Signal(syscall.SIGHUP))
