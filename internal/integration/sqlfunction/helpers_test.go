@@ -10,10 +10,19 @@ import (
 
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/guid/sqlstore"
+	"github.com/snowguid/snowguid/internal/sqltest"
 )
 
 // worker is the highest of the smallest preset.
 const worker = 31
+
+var presets = []string{"standard", "jssafe", "twitter", "discord", "instagram", "sonyflake", "nsq"}
+
+func parse(tb testing.TB, layout string) guid.Layout {
+	l, err := guid.ParseLayout(layout)
+	require.NoError(tb, err)
+	return l
+}
 
 // A session is a pool, a connection or a transaction.
 type session interface {
@@ -35,6 +44,24 @@ func install(tb testing.TB, s session, l guid.Layout, worker int64) error {
 	return err
 }
 
+// reinstall starts again from an empty schema, in which any role may create things.
+func reinstall(tb testing.TB, pg *sqltest.Server, l guid.Layout) {
+	tb.Helper()
+	empty(pg)
+	require.NoError(tb, install(tb, pg.DB, l, worker))
+}
+
+func empty(pg *sqltest.Server) {
+	pg.Exec("DROP SCHEMA public CASCADE; CREATE SCHEMA public; GRANT ALL ON SCHEMA public TO PUBLIC")
+}
+
+// begin opens a transaction that lasts until the test ends, unless the test ends it.
+func begin(tb testing.TB, db *sql.DB) *sql.Tx {
+	tx, err := db.BeginTx(tb.Context(), nil)
+	require.NoError(tb, err)
+	return tx
+}
+
 // query returns the IDs that arrived, even if the statement then failed.
 func query(ctx context.Context, s session, statement string, args ...any) (ids []guid.ID, err error) {
 	rows, err := s.QueryContext(ctx, statement, args...)
@@ -53,6 +80,11 @@ func query(ctx context.Context, s session, statement string, args ...any) (ids [
 }
 
 const selectIDs = "SELECT snowguid_next() FROM generate_series(1, $1::int)"
+
+func one(tb testing.TB, s session) guid.ID {
+	tb.Helper()
+	return take(tb, s, 1)[0]
+}
 
 func take(tb testing.TB, s session, n int) []guid.ID {
 	tb.Helper()
