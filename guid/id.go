@@ -1,9 +1,11 @@
 package guid
 
 import (
+	"cmp"
 	"database/sql/driver"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"reflect"
 	"strconv"
 )
@@ -14,9 +16,10 @@ import (
 // column that may be NULL, use *ID.
 type ID int64
 
-// Shard maps id to one of n shards, 0 to n-1. It is even at any traffic, unlike id % n, which
-// sends a quiet generator's IDs all to one shard. When n grows by one, only the IDs that land on
-// the new shard move. Results are the same in every release. Shard panics if n <= 0.
+// Shard maps id to one of n shards, 0 to n-1. It is even for IDs from any source, unlike id % n:
+// where each tick starts at sequence 0, as in most libraries and on a mock clock, that sends a quiet
+// generator's IDs all to one shard. When n grows by one, only the IDs that land on the new shard
+// move. Results are the same in every release. Shard panics if n <= 0.
 func (id ID) Shard(n int) int {
 	if n <= 0 {
 		panic("guid: Shard needs a positive number of shards")
@@ -107,16 +110,29 @@ func (id ID) AppendBinary(b []byte) ([]byte, error) { return id.AppendText(b) }
 // a value in no other way, and an ID in Redis must equal its number. For 8 bytes, use [ID.Bytes].
 func (id ID) MarshalBinary() ([]byte, error) { return id.MarshalText() }
 
-// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. It reads decimal text and, if they are
-// not all digits, the 8 bytes of [ID.Bytes], which is how IDs may have been stored. An error leaves
-// id as it was.
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. It reads decimal text, and the 8 bytes of
+// [ID.Bytes], which is how IDs may have been stored. If 8 bytes are ASCII text, which those of no ID
+// below 2^61 are, they must be decimal; [FromBytes] has no such rule. An error leaves id as it was.
 func (id *ID) UnmarshalBinary(data []byte) error {
-	if len(data) == binaryLen {
-		if _, decimal := readDecimal(data); !decimal {
-			return id.set(ID(binary.BigEndian.Uint64(data)))
+	if len(data) == binaryLen && !isText(data) {
+		return id.set(ID(binary.BigEndian.Uint64(data)))
+	}
+	err := id.UnmarshalText(data)
+	if err != nil && len(data) == binaryLen {
+		return fmt.Errorf("%w; if these are an ID's 8 bytes, use FromBytes", err)
+	}
+	return err
+}
+
+// isText reports whether data is printable ASCII and line ends. A line end does not count in first
+// place, where Standard's IDs of 2023 and 2024 have those bytes.
+func isText(data []byte) bool {
+	for i, c := range data {
+		if lineEnd := i > 0 && (c == '\n' || c == '\r'); !lineEnd && (c < ' ' || c > '~') {
+			return false
 		}
 	}
-	return id.UnmarshalText(data)
+	return true
 }
 
 // ScanRedis is [ID.UnmarshalBinary], under the name that go-redis calls for the field of a hash.
@@ -153,6 +169,26 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 		text = append(text, rest[0])
 	}
 	return id.UnmarshalText(text)
+}
+
+// UnmarshalParam reads a path, query or form parameter for gin and echo, as [Parse] does. An empty
+// one is 0, as it is for their integers. An error leaves id as it was.
+func (id *ID) UnmarshalParam(param string) error {
+	return id.UnmarshalText([]byte(cmp.Or(param, "0")))
+}
+
+// MarshalGQL writes id for gqlgen, as a decimal string.
+func (id ID) MarshalGQL(w io.Writer) { _, _ = io.WriteString(w, `"`+id.String()+`"`) }
+
+// UnmarshalGQL reads a decimal string or an integer for gqlgen. An error leaves id as it was.
+func (id *ID) UnmarshalGQL(input any) error {
+	switch v := reflect.ValueOf(input); {
+	case v.Kind() == reflect.String: // a json.Number too
+		return id.UnmarshalText([]byte(v.String()))
+	case v.CanInt():
+		return id.set(ID(v.Int()))
+	}
+	return fmt.Errorf("%w: a %T is not a string or an integer", ErrInvalidID, input)
 }
 
 // Value implements [driver.Valuer] with an int64.

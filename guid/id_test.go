@@ -35,7 +35,7 @@ func TestShardIsEvenAndStable(t *testing.T) {
 	const ids, shards = 32_000, 16
 	var counts [shards]int
 	for i := range ids {
-		id := compose(t, guid.Standard(), time.Duration(i)*ms, 1, 0) // a quiet worker: id % 16 is always 0
+		id := compose(t, guid.Standard(), time.Duration(i)*ms, 1, 0) // each tick starts at 0: id % 16 is always 0
 		shard := id.Shard(shards)
 		counts[shard]++
 		require.Contains(t, []int{shard, shards}, id.Shard(shards+1))
@@ -116,6 +116,56 @@ func TestBinaryIsDecimalAndStillReadsStoredBytes(t *testing.T) {
 	id, err := forms["binary"].read("12345678")
 	require.NoError(t, err)
 	assert.EqualValues(t, 12345678, id)
+}
+
+func TestEightCharactersOfTextAreNoID(t *testing.T) {
+	for _, text := range []string{"1.23E+18", "disabled", "-1234567", "1234567\n", "123456\r\n", " 1234567", `"123456"`, "~~~~~~~~"} {
+		id := guid.ID(42)
+		for _, err := range []error{id.UnmarshalBinary([]byte(text)), id.ScanRedis(text)} {
+			require.ErrorIs(t, err, guid.ErrInvalidID, text)
+			require.ErrorContains(t, err, "FromBytes")
+		}
+		assert.EqualValues(t, 42, id)
+	}
+}
+
+func TestStoredBytesThatAreAlmostTextStillRead(t *testing.T) {
+	stored := []string{"disable\x00", "disable\x7f", "dis\x1fbled", "dis\xffbled"}
+	for first := range byte(0x20) { // every ID below 2^61
+		stored = append(stored, string(first)+"isabled")
+	}
+	for _, data := range stored {
+		id, err := forms["binary"].read(data)
+		require.NoError(t, err)
+		assert.Equal(t, data, bytesOf(id))
+	}
+}
+
+func TestParamIsDecimalOrEmpty(t *testing.T) {
+	id := guid.ID(42)
+	for _, param := range append(badDecimals, "-5") {
+		require.ErrorIs(t, id.UnmarshalParam(param), guid.ErrInvalidID, param)
+	}
+	assert.EqualValues(t, 42, id)
+	for param, want := range map[string]guid.ID{"9223372036854775807": math.MaxInt64, "": 0} {
+		id = 42
+		require.NoError(t, id.UnmarshalParam(param))
+		assert.Equal(t, want, id)
+	}
+}
+
+func TestGraphQLWritesAStringAndReadsIntegersToo(t *testing.T) {
+	const want = 1<<53 + 1
+	for _, input := range []any{"9007199254740993", json.Number("9007199254740993"), int64(want)} {
+		var id guid.ID
+		require.NoError(t, id.UnmarshalGQL(input))
+		for _, bad := range []any{nil, true, 5.0, -5, "-5", "", json.Number("1e3"), []any{"5"}} {
+			require.ErrorIs(t, id.UnmarshalGQL(bad), guid.ErrInvalidID, bad)
+		}
+		var out strings.Builder
+		id.MarshalGQL(&out)
+		assert.Equal(t, `"9007199254740993"`, out.String())
+	}
 }
 
 func TestBase58IsBwmarrins(t *testing.T) {

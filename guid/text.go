@@ -56,6 +56,8 @@ func FromBytes(b []byte) (ID, error) {
 	return max(id, 0), id.check()
 }
 
+// Each parser below has code of its own for its digits. One loop for them all parses 4 to 6 times slower.
+
 // Parse reads the form that [ID.String] writes: digits only. Other input is [ErrInvalidID].
 func Parse(s string) (ID, error) {
 	if id, ok := readDecimal(s); ok {
