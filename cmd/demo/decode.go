@@ -24,7 +24,7 @@ func decode(c console, args []string) error {
 	layout := cli.LayoutFlag(flags)
 	format := choiceFlag(flags, "format", parsers, "decimal")
 	asJSON := flags.Bool("json", false, "print a JSON object for each ID")
-	find := flags.Bool("find", false, "decode each run of 15 to 19 digits that stands alone, in any text")
+	find := flags.Bool("find", false, "decode each whole number of 15 to 19 digits, in any text")
 	args, err := c.Parse(flags, args)
 	if err != nil {
 		return err
@@ -49,7 +49,7 @@ func decode(c console, args []string) error {
 	case err == nil && d.bad > 0:
 		return fmt.Errorf("%d could not be decoded", d.bad)
 	case err == nil && *find && d.good == 0:
-		return errors.New("found no ID: no run of 15 to 19 digits stands alone")
+		return errors.New("found no ID: no whole number has 15 to 19 digits")
 	}
 	return err
 }
@@ -96,7 +96,7 @@ const (
 
 // hint suggests why text did not parse. It never picks a format itself: some IDs are valid in two.
 func hint(text string) string {
-	if exponent := max(len(text)-2, 0); rounded([]byte(text[:exponent]), []byte(text[exponent:]), nil) == text && text != "" {
+	if rounded([]byte(text)) == text && text != "" {
 		return "; " + roundedHint
 	}
 	for _, format := range []string{"decimal", "hex", "base32"} {

@@ -6,14 +6,15 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 )
 
 const (
 	minDigits, maxDigits = 15, 19
-	// margin is more than is ever looked at on either side of the start of a run of digits.
-	margin = 32
+	// margin is how much is looked at on either side of the start of a run of digits.
+	margin = 48
 )
 
 // find decodes each ID in any text, in constant memory. place names the text in messages.
@@ -37,14 +38,14 @@ func (d *decoder) find(place string, r io.Reader) error {
 			settled = max(from, len(buf)-margin, from+bytes.LastIndexByte(buf[from:], '\n')+1)
 		}
 		for i := from; i < settled; i++ {
-			if !isDigit(buf[i]) {
+			if !isDigit(buf[i]) || i > 0 && isDigit(buf[i-1]) { // the rest of a run that the last read began
 				continue
 			}
 			start := i
 			for i < len(buf) && isDigit(buf[i]) {
 				i++
 			}
-			before, run, after := buf[max(start-margin, 0):start], buf[start:i], buf[i:]
+			before, run, after := buf[max(start-margin, 0):start], buf[start:i], buf[i:min(max(start+margin, i), len(buf))]
 			if skip := escapeDigits(before, run); skip > 0 {
 				before, run = nil, run[skip:]
 			}
@@ -52,8 +53,10 @@ func (d *decoder) find(place string, r io.Reader) error {
 				if err := d.decode(place, lineOf(start), string(run)); err != nil {
 					return err
 				}
-			} else if number := rounded(before, run, after); number != "" {
-				d.reject(place, lineOf(start), fmt.Errorf("%s: %s", number, roundedHint))
+			} else if mayBeRounded(before, run) && !goesOn(after) {
+				if number := rounded(buf[start-len(before) : i]); number != "" {
+					d.reject(place, lineOf(start), fmt.Errorf("%s: %s", number, roundedHint))
+				}
 			}
 		}
 		if ended {
@@ -66,11 +69,7 @@ func (d *decoder) find(place string, r io.Reader) error {
 }
 
 func isDigit(c byte) bool { return c-'0' < 10 }
-
-// inWord leaves out the scripts that have no case, most of which put no spaces between words.
-func inWord(r rune) bool {
-	return r == '_' || unicode.IsDigit(r) || unicode.IsUpper(r) || unicode.IsLower(r)
-}
+func isHex(r rune) bool   { return '0' <= r && r <= '9' || 'a' <= r|0x20 && r|0x20 <= 'f' }
 
 // escapeDigits returns how many digits at the start of run belong to an escape of JSON's or a URL's.
 // After a % they do only if run is too long without that: SQL has patterns like '%ID%'.
@@ -84,41 +83,47 @@ func escapeDigits(before, run []byte) int {
 	return 0
 }
 
-// escape matches what ends in a letter and is not a word: the other escapes, and a terminal's colour.
-var escape = regexp.MustCompile(`(\\[nrt]|\\u[[:xdigit:]]{3}[A-Fa-f]|%[[:xdigit:]][A-Fa-f]|\[[0-9;]*m)$`)
-
-// continues reports whether digits after this text would be part of a word, a fraction or a negative number.
+// continues reports whether digits after this text would be part of a hash or other hexadecimal
+// number, a fraction or a negative number. Any other prefix is a label, as in msg_ or id.
 func continues(text []byte) bool {
-	last, size := utf8.DecodeLastRune(text)
-	previous, _ := utf8.DecodeLastRune(text[:len(text)-size])
-	switch last {
-	case '.':
+	rest := bytes.TrimRightFunc(text, isHex)
+	last, size := utf8.DecodeLastRune(rest)
+	previous, _ := utf8.DecodeLastRune(rest[:len(rest)-size])
+	switch hex := len(text) - len(rest); {
+	case last == 'x' && previous == '0':
+		return true
+	case hex > 0:
+		return !unicode.IsLetter(last) && (last != '%' || hex != 2) // a URL's escape has two
+	case last == '.':
 		return unicode.IsDigit(previous)
-	case '-':
-		return !inWord(previous) && !unicode.IsLetter(previous)
 	}
-	return inWord(last) && !escape.Match(text)
+	return last == '-' && !unicode.IsLetter(previous) && !unicode.IsDigit(previous)
 }
 
-// goesOn reports whether this text after digits makes them part of a word or a fraction.
+// goesOn reports whether this text after digits makes them part of a hexadecimal number, or gives
+// them a fraction that is not zero.
 func goesOn(text []byte) bool {
-	next, _ := utf8.DecodeRune(text)
-	return inWord(next) || next == '.' && len(text) > 1 && isDigit(text[1])
+	if fraction, ok := bytes.CutPrefix(text, []byte(".")); ok {
+		fraction = bytes.TrimLeft(fraction, "0")
+		return len(fraction) > 0 && isDigit(fraction[0])
+	}
+	rest := bytes.TrimLeftFunc(text, isHex)
+	next, _ := utf8.DecodeRune(rest)
+	return len(rest) < len(text) && !unicode.IsLetter(next)
 }
 
-var mantissa = regexp.MustCompile(`\d([.,]\d+[eE]\+?|[eE]\+)$`)
+// A spreadsheet keeps 15 digits, and writes them with an exponent, or in groups that end in zeros.
+var roundedID = regexp.MustCompile(`\d(([.,]\d+[eE]\+?|[eE]\+)0?1[4-8]|([.,\pZ]\d{3}){5}[.,\pZ]000)$`)
 
-// rounded returns the number whose exponent is run, if that is an ID as a spreadsheet leaves it.
-func rounded(before, run, after []byte) string {
-	if len(run) != 2 || run[0] != '1' || run[1] < '4' || run[1] > '8' || len(before) == 0 {
-		return ""
+// rounded returns the number that text ends in, if that is an ID as a spreadsheet leaves it.
+func rounded(text []byte) string {
+	if at := roundedID.FindIndex(text); at != nil && !continues(text[:at[0]]) {
+		return string(text[at[0]:])
 	}
-	if last := before[len(before)-1]; last != '+' && last != 'e' && last != 'E' || goesOn(after) { // spares most numbers the pattern
-		return ""
-	}
-	at := mantissa.FindIndex(before)
-	if at == nil || continues(before[:at[0]]) {
-		return ""
-	}
-	return string(before[at[0]:]) + string(run)
+	return ""
+}
+
+// mayBeRounded spares most numbers the pattern.
+func mayBeRounded(before, run []byte) bool {
+	return string(run) == "000" || len(run) <= 3 && run[0] <= '1' && len(before) > 0 && strings.ContainsRune("+eE", rune(before[len(before)-1]))
 }

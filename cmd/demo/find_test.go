@@ -40,11 +40,12 @@ func find(t *testing.T, text string) (stdout, stderr string, status int) {
 	return stdout, stderr, status
 }
 
-func TestFindTakesOnlyDigitsThatStandAlone(t *testing.T) {
+func TestFindTakesWholeNumbersWhateverTheirLabel(t *testing.T) {
 	pad := strings.Repeat("lorem ", 20)
 	for _, text := range []string{
 		"#", "id=#.", "(#)", "5,#,6", "req-#", "a.#.log", "“#”", "消息#已发送", `"line\n#"`, "\x1b[1;35m#\x1b[0m", "\xff#\x00", "- #",
 		"消息-#", "ids=5%2C#", `\u003c#`, `\u0022#`, "LIKE '%#%'",
+		`"x#"`, "msg_#", "id#", "é#", "#_1.jpg", "#L", "#n", "#failed", "#.0", "#.00,5",
 	} {
 		for _, text := range []string{text, pad + text + " " + pad} {
 			stdout, stderr, _ := find(t, text)
@@ -53,11 +54,11 @@ func TestFindTakesOnlyDigitsThatStandAlone(t *testing.T) {
 	}
 	assert.Equal(t, ok(t, "", "decode", "1270938032903553024"), ok(t, "%221270938032903553024%22", "decode", "-find"))
 	for _, text := range []string{
-		"", "12345678901234", "#0000", "x#", "#x", "n#", "msg_#", "é#", "0.#", "#.5", "-#", "x=-#", "0x#", strings.Repeat("#", 9),
-		"a1b2-3e15-c3", "1e+19", "21.5e+15", "1.5e+150",
+		"", "12345678901234", "#0000", "9f#e0", "9f#", "#e0", "F#", "%2C9f#", "#" + strings.Repeat("a", 40) + "z", "0.#", "#.5", "#.05", "-#", "x=-#", "0x#", "0xff#",
+		strings.Repeat("#", 9), "a1b2-3e15-c3", "1e+19", "21.5e+15", "1.5e+150", "1,100,200,300,400,500,600", "1,000,000",
 	} {
 		stdout, stderr, status := find(t, pad+text+" "+pad)
-		assert.Equal(t, "demo: found no ID: no run of 15 to 19 digits stands alone\n", stdout+stderr, "%q", text)
+		assert.Equal(t, "demo: found no ID: no whole number has 15 to 19 digits\n", stdout+stderr, "%q", text)
 		assert.Equal(t, 1, status)
 	}
 	_, stderr, status := demo("", "decode", "-find", "gatewya.log")
@@ -66,11 +67,16 @@ func TestFindTakesOnlyDigitsThatStandAlone(t *testing.T) {
 }
 
 func TestFindReportsWhatIsLostAndGoesOn(t *testing.T) {
-	for _, number := range []string{"1.27094E+18", "1,27E+18", "1E+18", "1.270938032903553e18", "9.06424E+15"} {
+	for _, number := range []string{
+		"1.27094E+18", "1,27E+18", "1E+18", "1.270938032903553e18", "9.06424E+15", "1.26880123457E+018",
+		"1,270,938,032,903,550,000", "1.270.938.032.903.550.000", "1\u202f270\u202f938\u202f032\u202f903\u202f550\u202f000",
+	} {
 		stdout, stderr, status := find(t, strings.Repeat("a line\r\n", 1000)+"#;"+number+";x\r#")
 		assert.Equal(t, decoded+decoded, stdout)
 		assert.Contains(t, stderr, "line 1001: "+number+": a spreadsheet has rounded")
 		assert.Equal(t, 1, status)
+		_, stderr, _ = demo("", "decode", number)
+		assert.Contains(t, stderr, "a spreadsheet has rounded")
 	}
 	_, stderr, _ := find(t, "#\n9999999999999999999")
 	assert.Regexp(t, "line 2: .*does not fit 63 bits", stderr)
