@@ -229,7 +229,7 @@ func TestStartUpCheckCatchesASlowClockAndPassesAnEmptyTable(t *testing.T) {
 }
 
 func TestFromOwnEpoch(t *testing.T) {
-	now := time.Now().UnixMilli()
+	now := time.Now().UnixMilli() - 1 // the old generator's last tick has passed
 	g, err := fromOwnEpoch(9)
 	require.NoError(t, err)
 	continues(t, g, guid.ID((now-1525705533000)<<22|9<<12|4095), guid.Parts{Time: time.UnixMilli(now), Worker: 9, Sequence: 4095})
