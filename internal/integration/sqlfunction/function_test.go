@@ -2,6 +2,7 @@ package sqlfunction
 
 import (
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -98,4 +99,31 @@ func TestOpenAndCancelledStatementsHoldNoLock(t *testing.T) {
 	other := begin(t, pg.DB)
 	exec(t, other, "SET LOCAL lock_timeout = '5s'")
 	assert.Greater(t, one(t, other), last)
+}
+
+// A real pause between two steps of a call is too rare for a soak to find what it breaks.
+func TestPausesInsideACallRepeatNoID(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	pg.Exec(`
+		CREATE FUNCTION pause() RETURNS void LANGUAGE sql AS $$ SELECT pg_sleep(0.01) WHERE random() < 0.3 $$;
+		CREATE FUNCTION slow_nextval(regclass) RETURNS bigint LANGUAGE sql AS $$ SELECT public.pause(); SELECT nextval($1) $$;
+		CREATE FUNCTION slow_setval(regclass, bigint) RETURNS bigint LANGUAGE sql AS $$ SELECT public.pause(); SELECT setval($1, $2) $$`)
+	text, err := sqlstore.PostgresFunction(parse(t, "epoch=2020-01-01T00:00:00Z tick=5ms bits=time:40,worker:5,sequence:3"), worker)
+	require.NoError(t, err)
+	require.Regexp(t, `(?s)nextval\(.*setval\(`, text)
+	pg.Exec(strings.NewReplacer("nextval(", "public.slow_nextval(", "setval(", "public.slow_setval(").Replace(text))
+
+	var ids [8][]guid.ID
+	var wg sync.WaitGroup
+	for i := range ids {
+		wg.Go(func() {
+			var err error
+			ids[i], err = query(t.Context(), pg.DB, selectIDs, 60)
+			assert.NoError(t, err)
+			assert.IsIncreasing(t, ids[i])
+		})
+	}
+	wg.Wait()
+	assert.Zero(t, repeats(ids[:]...))
 }

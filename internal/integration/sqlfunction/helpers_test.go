@@ -3,6 +3,7 @@ package sqlfunction
 import (
 	"context"
 	"database/sql"
+	"slices"
 	"testing"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
@@ -92,6 +93,12 @@ func take(tb testing.TB, s session, n int) []guid.ID {
 	require.NoError(tb, err)
 	require.Len(tb, ids, n)
 	return ids
+}
+
+func repeats(lists ...[]guid.ID) int {
+	all := slices.Concat(lists...)
+	slices.Sort(all)
+	return len(all) - len(slices.Compact(all))
 }
 
 func decode(tb testing.TB, l guid.Layout, id guid.ID) guid.Parts {

@@ -42,8 +42,9 @@ func soak(t *testing.T, pg *sqltest.Server, clock sqltest.Clock, db *sql.DB, l g
 	db.SetMaxIdleConns(sessions)
 	clock.Set(0)
 	empty(pg)
-	store, err := sqlstore.New(db, sqlstore.Postgres, "messages", sqlstore.WithWorkers(0, worker-1))
+	store, err := sqlstore.New(db, sqlstore.Postgres, "messages")
 	require.NoError(t, err)
+	require.NoError(t, store.Reserve(t.Context(), l, worker, "snowguid_next()"))
 	require.NoError(t, install(t, db, l, worker))
 	load := &load{db: db}
 	for i := range load.generators {
@@ -105,9 +106,7 @@ func (l *load) expectCrash() {
 
 // endLife checks for repeats. No session is running.
 func (l *load) endLife(t *testing.T) {
-	all := slices.Concat(l.kept, l.dropped)
-	slices.Sort(all)
-	require.Zero(t, len(all)-len(slices.Compact(all)), "repeats")
+	require.Zero(t, repeats(l.kept, l.dropped))
 	l.rolledBack += len(l.dropped)
 	l.dropped, l.last, l.crashing = nil, l.lastCommitted, false
 }
