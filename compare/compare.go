@@ -1,7 +1,8 @@
-// Package compare measures snowguid against other ID schemes. One table, [Schemes], drives both
+// Package compare measures snowguid against other ID schemes. One table, [Schemes], drives all of
 //
-//	go test -bench . -benchmem ./compare
-//	go run ./compare/report
+//	go test -bench UUID ./compare   # size and speed beside UUIDs
+//	go test -bench . ./compare      # every scheme, within a minute
+//	go run ./compare/report         # tables and a chart
 package compare
 
 import (

@@ -1,8 +1,6 @@
 package compare
 
 import (
-	"fmt"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -15,37 +13,6 @@ func schemes(tb testing.TB) []Scheme {
 	all, err := Schemes()
 	require.NoError(tb, err)
 	return all
-}
-
-// bench runs w as a sub-benchmark, and adds its CPU time.
-func bench(b *testing.B, name string, w Work) {
-	b.Run(name, func(b *testing.B) {
-		cost, err := w.Measure(b.N)
-		require.NoError(b, err)
-		b.ReportMetric(cost.CPUNS, "cpu-ns/op")
-	})
-}
-
-// label keeps a scheme's name to one part of a benchmark's name, for benchstat.
-var label = strings.NewReplacer("/", "-", ",", "").Replace
-
-func BenchmarkGenerate(b *testing.B) {
-	for _, s := range schemes(b) {
-		for _, goroutines := range []int{1, Crowd} {
-			bench(b, fmt.Sprintf("scheme=%s/goroutines=%d", label(s.Name), goroutines), s.Generate.Among(goroutines))
-		}
-	}
-}
-
-func BenchmarkText(b *testing.B) {
-	for _, s := range schemes(b) {
-		if s.Forms != nil {
-			_, err := s.Forms.Size() // takes the sample IDs
-			require.NoError(b, err)
-			bench(b, "scheme="+label(s.Forms.Name)+"/op=write", s.Forms.ToText)
-			bench(b, "scheme="+label(s.Forms.Name)+"/op=read", s.Forms.ToValue)
-		}
-	}
 }
 
 func TestSizesOfRealValues(t *testing.T) {

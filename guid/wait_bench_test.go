@@ -1,4 +1,4 @@
-package compare
+package guid_test
 
 // These benchmarks show what a crowd of waiting calls does to one plain call. Give -benchtime 5x.
 
@@ -22,9 +22,9 @@ func BenchmarkCancelWaiters(b *testing.B) {
 			for b.Loop() {
 				wall := stepclock.New(clock.New(), 0)
 				g, err := guid.NewGUID(1, guid.WithClock(wall), guid.WithMaxWait(time.Hour))
-				check(b, err)
+				benchCheck(b, err)
 				_, err = g.NextID()
-				check(b, err)
+				benchCheck(b, err)
 				wall.Step(-time.Minute)
 				ctx, cancel := context.WithCancel(b.Context())
 				var wg sync.WaitGroup
@@ -44,7 +44,7 @@ func BenchmarkCancelWaiters(b *testing.B) {
 
 func BenchmarkNextAmongWaiters(b *testing.B) {
 	const crowd, ahead = 100_000, 900 * time.Millisecond
-	g := open(b, guid.Standard())
+	g := benchOpen(b, guid.Standard())
 	for _, c := range []struct {
 		name string
 		wait func(until time.Time)
@@ -65,7 +65,7 @@ func BenchmarkNextAmongWaiters(b *testing.B) {
 					}
 					wg.Wait()
 				}()
-				call, round := worstDelays(b, g, done)
+				call, round := benchWorstDelays(b, g, done)
 				worstCalls, worstRounds = worstCalls+call, worstRounds+round
 			}
 			b.ReportMetric(worstCalls.Seconds()*1000/float64(b.N), "worst-call-ms")
@@ -74,9 +74,9 @@ func BenchmarkNextAmongWaiters(b *testing.B) {
 	}
 }
 
-// worstDelays calls Next after each millisecond's sleep. It returns the longest call, and the longest
+// benchWorstDelays calls Next after each millisecond's sleep. It returns the longest call, and the longest
 // round, which adds the wait for a processor.
-func worstDelays(b *testing.B, g *guid.GUID, done <-chan struct{}) (call, round time.Duration) {
+func benchWorstDelays(b *testing.B, g *guid.GUID, done <-chan struct{}) (call, round time.Duration) {
 	for {
 		slept := time.Now()
 		select {
@@ -86,7 +86,7 @@ func worstDelays(b *testing.B, g *guid.GUID, done <-chan struct{}) (call, round 
 		}
 		began := time.Now()
 		_, err := g.Next(context.Background())
-		check(b, err)
+		benchCheck(b, err)
 		call, round = max(call, time.Since(began)), max(round, time.Since(slept))
 	}
 }

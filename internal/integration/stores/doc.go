@@ -1,0 +1,2 @@
+// Package stores times a generator with no store, a directory and Redis, side by side.
+package stores
