@@ -3,6 +3,7 @@ package recipes
 import (
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -17,10 +18,25 @@ import (
 	"github.com/snowguid/snowguid/internal/sqltest"
 )
 
-const backfillWorker = 1023
+const backfillWorker, backdatedWorker = 1023, 1022
 
-func liveStore(db *sql.DB) (*sqlstore.Store, error) {
-	return sqlstore.New(db, sqlstore.Postgres, "orders", sqlstore.WithWorkers(0, backfillWorker-1))
+func reserveWorkers(ctx context.Context, store guid.ManagedStore) error {
+	return errors.Join(
+		store.Reserve(ctx, guid.Standard(), backfillWorker, "backfill"),
+		store.Reserve(ctx, guid.Standard(), backdatedWorker, "backdated rows"))
+}
+
+func storeWithReservations(t *testing.T, db *sql.DB) guid.Store {
+	store, err := sqlstore.New(db, sqlstore.Postgres, "orders")
+	require.NoError(t, err)
+	require.NoError(t, reserveWorkers(t.Context(), store))
+	workers, err := store.Workers(t.Context())
+	require.NoError(t, err)
+	require.Equal(t, []guid.WorkerInfo{
+		{Worker: backdatedWorker, State: guid.WorkerReserved, Holder: "backdated rows"},
+		{Worker: backfillWorker, State: guid.WorkerReserved, Holder: "backfill"},
+	}, workers)
+	return store
 }
 
 func backfill(ctx context.Context, conn *pgx.Conn) error {
@@ -78,9 +94,7 @@ func TestBackfill(t *testing.T) {
 	for statement := range strings.Lines(block(t, "Backfilling a table", "sql")) {
 		s.Exec(statement)
 	}
-	store, err := liveStore(s.DB)
-	require.NoError(t, err)
-	g, err := guid.Acquire(t.Context(), store)
+	g, err := guid.Acquire(t.Context(), storeWithReservations(t, s.DB))
 	require.NoError(t, err)
 	live, err := g.Next(t.Context())
 	require.NoError(t, err)
@@ -105,20 +119,18 @@ func TestBackfill(t *testing.T) {
 		}])
 		require.NoError(t, err)
 		require.Len(t, got, 5500)
+		unbroken, err := guid.NewBackfill(guid.Standard(), backfillWorker, 0)
+		require.NoError(t, err)
 		for i, row := range got {
-			want := guid.Parts{Time: row.Created.UTC().Truncate(time.Millisecond), Worker: backfillWorker}
-			if i < 5000 {
-				want.Time, want.Sequence = want.Time.Add(time.Duration(i/4096)*time.Millisecond), int64(i%4096)
-			}
-			parts, err := guid.Standard().Decode(row.ID)
+			want, err := unbroken.At(row.Created)
 			require.NoError(t, err)
-			require.Equal(t, want, parts, "row %d", i)
+			require.Equal(t, want, row.ID, "row %d", i)
 		}
 		assert.Equal(t, 1, count(t, "old_id = 9000 AND id = "+live.String()))
 	})
 
 	t.Run("names a row that it cannot place", func(t *testing.T) {
-		for created, want := range map[string]error{"2016-01-01Z": guid.ErrBeforeEpoch, "2020-06-01Z": guid.ErrOutOfOrder} {
+		for created, want := range map[string]error{"2016-01-01Z": guid.ErrBeforeEpoch, "2020-06-01Z": guid.ErrOutOfOrder, "2080-01-01Z": guid.ErrFutureID} {
 			s.Exec("INSERT INTO orders VALUES (7000, '" + created + "')")
 			err := backfill(t.Context(), conn)
 			require.ErrorIs(t, err, want)
@@ -130,12 +142,5 @@ func TestBackfill(t *testing.T) {
 	t.Run("the table refuses a repeated ID", func(t *testing.T) {
 		_, err := s.DB.Exec("INSERT INTO orders VALUES (9001, now(), $1)", live)
 		require.ErrorContains(t, err, "duplicate key")
-	})
-
-	t.Run("the store keeps clear of the worker", func(t *testing.T) {
-		// Claims are random, so only a full pool would show the range. A layout that is too narrow names it at once.
-		_, err := guid.Acquire(t.Context(), store, guid.WithLayout(guid.JSSafe()))
-		require.ErrorIs(t, err, guid.ErrInvalidWorker)
-		assert.Regexp(t, fmt.Sprintf(`\b%d\b`, backfillWorker-1), err.Error())
 	})
 }

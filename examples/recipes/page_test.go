@@ -11,7 +11,11 @@ import (
 
 // block returns the one block of code in a language that docs/recipes.md has under a heading.
 func block(t *testing.T, heading, language string) string {
-	page, err := os.ReadFile("../../docs/recipes.md")
+	return pageBlock(t, "recipes.md", heading, language)
+}
+
+func pageBlock(t *testing.T, name, heading, language string) string {
+	page, err := os.ReadFile("../../docs/" + name)
 	require.NoError(t, err)
 	_, section, found := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), "\n## "+heading+"\n")
 	require.True(t, found, heading)

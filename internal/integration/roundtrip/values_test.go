@@ -20,7 +20,7 @@ const (
 var ids = []guid.ID{1, eightBytes, noFloat, tweet, math.MaxInt64}
 
 func stored(t *testing.T, name string) []byte {
-	data, err := os.ReadFile("../../testdata/stored-binary/" + name)
+	data, err := os.ReadFile("../../../testdata/stored-binary/" + name)
 	require.NoError(t, err)
 	return data
 }
