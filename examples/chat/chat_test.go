@@ -47,14 +47,14 @@ func TestWrongCountsFailTheRun(t *testing.T) {
 
 func TestWithoutLastSeenAReplySortsBeforeItsParent(t *testing.T) {
 	c := startChat(t)
-	c.hosts[fast].step(time.Hour)
+	require.NoError(t, c.restartGateway(t.Context(), &c.hosts[fast], time.Hour))
 	parent := c.send(fast, c.message(0), 0)
 	assert.Less(t, c.send(slow, c.message(1), 0), parent)
 }
 
 func TestAnIDCursorLosesMessages(t *testing.T) {
 	c := startChat(t)
-	c.hosts[fast].step(time.Hour)
+	require.NoError(t, c.restartGateway(t.Context(), &c.hosts[fast], time.Hour))
 	c.send(fast, c.message(-1), 0)
 	bySeq, byID, err := c.follow(30)
 	require.NoError(t, err)

@@ -181,10 +181,7 @@ func (p *pipeline) checkFaults(ctx context.Context) (string, error) {
 		case n / 3:
 			p.hosts[i%len(p.hosts)].step(-step)
 		case 2 * n / 3: // a client of another gateway does this, so the restart lands anywhere in a Send
-			h := &p.hosts[slow]
-			c.note(h.gateway.Load().ids.Close())
-			h.step(-step)
-			c.note(p.startGateway(ctx, h))
+			c.note(p.restartGateway(ctx, &p.hosts[slow], -step))
 		}
 	})
 	stored := c.stored()

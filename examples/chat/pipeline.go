@@ -97,6 +97,13 @@ func (p *pipeline) startGateway(ctx context.Context, h *host) error {
 	return err
 }
 
+// restartGateway steps the host's clock while its gateway is down.
+func (p *pipeline) restartGateway(ctx context.Context, h *host, step time.Duration) error {
+	err := h.gateway.Load().ids.Close()
+	h.step(step)
+	return errors.Join(err, p.startGateway(ctx, h))
+}
+
 func (p *pipeline) startNSQ(ctx context.Context, dir string) error {
 	options := nsqd.NewOptions()
 	options.ID, options.DataPath, options.LogLevel = nsqNode, dir, nsqd.LOG_FATAL

@@ -41,7 +41,9 @@ func TestBackdatedRowsInAnyOrder(t *testing.T) {
 	storeWithReservations(t, s.DB)
 	insert := func(created time.Time, within time.Duration) {
 		id, err := insertBackdated(t.Context(), s.DB, created)
-		assert.NoError(t, err)
+		if !assert.NoError(t, err) {
+			return
+		}
 		parts, _ := guid.Standard().Decode(id)
 		assert.WithinRange(t, parts.Time, created, created.Add(within))
 		assert.EqualValues(t, backdatedWorker, parts.Worker)

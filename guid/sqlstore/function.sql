@@ -42,6 +42,7 @@ BEGIN
     base := {baseNow};
     next := nextval(%1$L) + base;
     CONTINUE WHEN base <> {baseNow};
+    -- The usual case, which takes no lock: the sum is in this tick, and the transaction has called before.
     EXIT WHEN next >> {sequenceBits} = tick AND tick <= {lastTick} AND current_setting('snowguid.logged', true) = 'on';
 
     IF tick < 0 OR greatest(tick, next >> {sequenceBits}) > {lastTick} THEN

@@ -119,9 +119,9 @@ func TestPausesInsideACallRepeatNoID(t *testing.T) {
 	for i := range ids {
 		wg.Go(func() {
 			var err error
-			ids[i], err = query(t.Context(), pg.DB, selectIDs, 60)
-			assert.NoError(t, err)
-			assert.IsIncreasing(t, ids[i])
+			if ids[i], err = query(t.Context(), pg.DB, selectIDs, 60); assert.NoError(t, err) {
+				assert.IsIncreasing(t, ids[i])
+			}
 		})
 	}
 	wg.Wait()

@@ -116,7 +116,9 @@ func (l *load) run(ctx context.Context, t *testing.T, session int) {
 	for ctx.Err() == nil {
 		ids, err := l.transaction(ctx, session)
 		generated := make([]guid.ID, len(ids)/4)
-		assert.NoError(t, l.generators[session%2].Fill(context.Background(), generated))
+		if !assert.NoError(t, l.generators[session%2].Fill(context.Background(), generated)) {
+			return
+		}
 
 		l.mu.Lock()
 		l.kept = append(l.kept, generated...)
