@@ -41,7 +41,8 @@ func TestBackdatedRowsInAnyOrder(t *testing.T) {
 	storeWithReservations(t, s.DB)
 	insert := func(created time.Time, within time.Duration) {
 		id, err := insertBackdated(t.Context(), s.DB, created)
-		if !assert.NoError(t, err) {
+		if err != nil {
+			t.Error(err)
 			return
 		}
 		parts, _ := guid.Standard().Decode(id)

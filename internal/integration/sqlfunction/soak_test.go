@@ -116,7 +116,8 @@ func (l *load) run(ctx context.Context, t *testing.T, session int) {
 	for ctx.Err() == nil {
 		ids, err := l.transaction(ctx, session)
 		generated := make([]guid.ID, len(ids)/4)
-		if !assert.NoError(t, l.generators[session%2].Fill(context.Background(), generated)) {
+		if err := l.generators[session%2].Fill(context.Background(), generated); err != nil {
+			t.Error(err)
 			return
 		}
 
