@@ -83,14 +83,14 @@ func TestFailedWriteStopsAtTheMarkAndHeals(t *testing.T) {
 	f, c := newFleet(t), config{Dir: t.TempDir()}
 	first := f.start(c)
 	first.tell("fail writes")
-	first.tell("10s")
+	reserved := layout().MinID(time.Now().Add(3*time.Second + 2*ms))
 	first.awaitLine("file too large")
 	first.awaitLine("lease lost")
-	assert.Less(t, first.issued()[len(first.issued())-1], layout().MinID(time.Now().Add(3*time.Second)))
+	assert.Less(t, first.issued()[len(first.issued())-1], reserved)
 
 	first.tell("allow writes")
-	first.outlast(10 * time.Second)
+	first.outlast(0)
 	first.tell("fail writes")
 	first.kill()
-	f.refused(c, "clock is behind") // so the record is whole, and covers the IDs
+	f.refused(c.offset(-time.Minute), "clock is behind") // so the record is whole, and covers the IDs
 }
