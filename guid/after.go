@@ -74,6 +74,12 @@ func (g *GUID) waitUntilPast(ctx context.Context, prev ID, budget *waitBudget) e
 			return fmt.Errorf("%w: the layout ends before it passes %d", ErrFutureID, prev)
 		}
 		wait := l.offset(tick) - now.elapsed
+		if own.unsettled && budget.remaining(now) > 0 { // the server's answer may put prev in the past
+			if err := pause(ctx, g.closed, own.wait, afterPause); err != nil {
+				return err
+			}
+			continue
+		}
 		if err := budget.check(verdict{wait: wait, fault: &futureError{prev, wait}}, now); err != nil {
 			return err
 		}

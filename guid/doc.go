@@ -21,10 +21,10 @@
 //  3. True time. While the clock does not step, and without [WithMaxDrift], an ID's tick lies between
 //     the start and the end of its call. Where the processor's cycle counter is used, it must not
 //     lose over three quarters of its speed at once.
-//  4. A glitch costs nothing. If the clock steps forward by over a second and comes back within a
-//     minute, no call fails and no ID is from the future. With a server whose clock is right, that holds
-//     however long the step lasts, and also for a step back once the server has answered.
-//     See [WithMaxForwardJump].
+//  4. A glitch costs nothing. With default settings, if a clock that was right steps forward by over a
+//     second and comes back within a minute, no call fails and no ID is from the future. With a server
+//     whose clock is right, that holds however long the step lasts, and also for a step back once the
+//     server has answered. A call's deadline must leave it MaxWait for that answer. See [WithMaxForwardJump].
 //  5. No silent failure. A call returns a positive ID and nil, or 0 and an error. A failed call
 //     never lets a later one repeat an ID.
 //  6. No unbounded wait, no spinning, no starving. Waiters are served in arrival order.

@@ -115,6 +115,10 @@ func TestClockHistories(t *testing.T) {
 			{}, {clock: ms, jump: -20 * second, err: guid.ErrClockRollback}, {clock: 30 * second, jump: hour, tick: 10 * second},
 			{clock: 31 * second, jump: -hour, tick: 11 * second},
 		}, stats: guid.Stats{ForwardJumps: 1, Rollbacks: 1}},
+		"a clock that comes back inexactly from a rollback fails no more calls": {steps: []step{
+			{}, {clock: ms, jump: -hour, err: guid.ErrClockRollback}, {clock: 5 * second, jump: hour + 2*second, tick: 5 * second},
+			{clock: 6 * second, jump: -hour, err: guid.ErrClockRollback}, {clock: 9 * second, jump: hour - 4*second, tick: 7 * second},
+		}, stats: guid.Stats{ForwardJumps: 1, Rollbacks: 2}},
 		"idle time is no step, and small steps do not add up": {steps: []step{
 			{}, {clock: hour, tick: hour}, {clock: 2 * hour, jump: second, tick: 2*hour + second},
 			{clock: 3 * hour, jump: second, tick: 3*hour + 2*second},

@@ -19,6 +19,8 @@ type verdict struct {
 	wait   time.Duration // how far the clock must advance first
 	fault  error         // the error for a caller who cannot wait; nil for a used-up sequence
 	outage time.Duration // if the fault is the store's, how long it has not answered
+
+	unsettled bool // the wait is for a server's word on a step
 }
 
 func (v verdict) ready() bool { return v.wait == 0 && v.fault == nil }

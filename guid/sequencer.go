@@ -385,7 +385,8 @@ func (s *sequencer) observeLocked() (reading, error) {
 		s.sealLocked()
 	}
 	// With no readings between calls, two glitches could pass for one step that has lasted.
-	if s.watch.steady.inDoubt() && now.monotonic >= s.nextPoll {
+	halted := s.reservation.tick < 0
+	if c := &s.watch.steady; c.inDoubt() && !c.hasServer && !halted && now.monotonic >= s.nextPoll {
 		s.nextPoll = now.monotonic + stepPoll
 		systemClock.AfterFunc(stepPoll, func() { _, _ = s.observe() })
 	}
@@ -436,7 +437,7 @@ func (s *sequencer) decideLocked(now reading) (verdict, error) {
 	// A machine restored from a snapshot sees a step too, and on steady time it would repeat its
 	// original's IDs. So calls give the server a moment to answer.
 	if step := now.step; s.watch.steady.hasServer && step.size != 0 && !step.overruled && now.monotonic-step.since < s.maxWait {
-		v.wait = minPause
+		v.wait, v.unsettled = minPause, true
 	}
 	if r := &s.reservation; err == nil && v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick) {
 		v.wait, v.fault = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}

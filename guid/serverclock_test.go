@@ -109,6 +109,58 @@ func TestCorrectionIsFollowedWithinARoundTrip(t *testing.T) {
 	})
 }
 
+func TestSecondStepWaitsForTheServerToo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, wall, server := withServer(t)
+		wall.Step(3 * time.Second)
+		time.Sleep(15 * time.Second)
+		require.Equal(t, 3*time.Second, g.Stats().ClockOffset)
+		wall.Step(time.Hour - 3*time.Second) // restored an hour later, with a right clock
+		server.time.Step(time.Hour)
+		require.True(t, trueTime(t, g, wall, callNextID))
+	})
+}
+
+func TestNextAfterAcceptsAnIDThatTheServerPutsInThePast(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, wall, server := withServer(t)
+		wall.Step(30 * time.Second)
+		server.time.Step(30 * time.Second)
+		_, err := g.NextAfter(t.Context(), g.Layout().MinID(wall.Now().Add(-time.Second)))
+		require.NoError(t, err)
+	})
+}
+
+func TestWaitForTheServerCountsTowardsMaxWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, wall, server := withServer(t)
+		server.reply.Store(int64(900 * ms))
+		server.failWrites = math.MaxInt64
+		wall.Step(time.Hour)
+		server.time.Step(time.Hour)
+		began := time.Now()
+		_, err := g.NextID()
+		require.ErrorIs(t, err, guid.ErrLeaseLost)
+		assert.LessOrEqual(t, time.Since(began), time.Second+10*ms)
+	})
+}
+
+func TestClosedGeneratorStopsReadingTheClock(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall := running()
+		counted := &countingClock{Clock: wall}
+		g := acquire(t, newStore(t, t.TempDir(), 0, 0), counted)
+		next(t, g)
+		wall.Step(-day)
+		require.ErrorIs(t, g.Ready(), guid.ErrClockRollback)
+		require.NoError(t, g.Close())
+		time.Sleep(2 * time.Second)
+		before := counted.looks.Load()
+		time.Sleep(time.Minute)
+		assert.Equal(t, before, counted.looks.Load())
+	})
+}
+
 func TestServerAgreesWithTheNearerTime(t *testing.T) {
 	for server, offset := range map[time.Duration]time.Duration{3 * time.Second: 8 * time.Second, 5 * time.Second: 0} {
 		synctest.Test(t, func(t *testing.T) {

@@ -43,8 +43,9 @@ func (c *steadyClock) addSuspend(total time.Duration) {
 
 // update is the rule for steps. Given that the wall clock is ahead of steady time by size, it follows
 // as much of that as it may, and leaves the rest in c.step. It reports whether that step is new.
-// A wall time outside the layout is not valid, and is never followed.
-func (c *steadyClock) update(size, monotonic time.Duration, valid bool, t tolerance) (isNew bool) {
+// A wall time outside the layout is not valid, and is never followed. behind says that steady time
+// is before the last ID, so that calls would fail on it.
+func (c *steadyClock) update(size, monotonic time.Duration, valid, behind bool, t tolerance) (isNew bool) {
 	small := func(d time.Duration) bool { return t.jumpLimit == 0 || d.Abs() <= t.jumpLimit }
 	switch {
 	case !valid && (small(size) || size < 0 && !c.hasServer):
@@ -57,19 +58,20 @@ func (c *steadyClock) update(size, monotonic time.Duration, valid bool, t tolera
 		c.follow(size)
 		c.rollback = step{size: c.rollback.size + size, since: monotonic}
 		return false
-	case small(size + c.rollback.size): // the clock has come back
-		c.follow(size)
-		c.rollback = step{}
-		return false
+	case c.rollback.size < 0 && (behind || small(size+c.rollback.size)): // the clock has come back
+		undone := min(size, -c.rollback.size)
+		c.follow(undone)
+		c.rollback.size += undone
+		return c.update(size-undone, monotonic, valid, behind, t)
 	}
-	if c.step.size == 0 || (size > 0) != (c.step.size > 0) {
+	isNew = !small(size - c.step.size)
+	if c.step.size == 0 || (size > 0) != (c.step.size > 0) || isNew && c.hasServer { // which must judge it afresh
 		c.step, isNew = step{least: size, since: monotonic}, true
 	}
-	isNew = isNew || !small(size-c.step.size)
 	c.step.size, c.step.least = size, min(size, c.step.least)
 	if least := c.step.least; valid && !c.hasServer && monotonic-c.step.since >= t.jumpHold {
 		c.follow(least) // only that much has lasted; any more is a step of its own
-		c.update(size-least, monotonic, valid, t)
+		c.update(size-least, monotonic, valid, behind, t)
 	}
 	return isNew
 }

@@ -44,8 +44,9 @@ func (b *waitBudget) fits(gap time.Duration) bool {
 
 // check returns nil if the call should go on waiting for v, or else the call's error.
 func (b *waitBudget) check(v verdict, now reading) error {
-	if !b.started || v.fault != nil && !b.faulted { // time spent queueing under load does not count against a fault
-		b.started, b.faulted, b.began = true, v.fault != nil, now.real
+	// Time spent queueing under load does not count against a fault.
+	if faulted := v.fault != nil || v.unsettled; !b.started || faulted && !b.faulted {
+		b.started, b.faulted, b.began = true, faulted, now.real
 	}
 	switch {
 	case v.fault != nil && v.wait > 0 && !b.fits(v.wait), v.outage >= b.limit:

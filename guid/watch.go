@@ -74,7 +74,7 @@ func (w *clockWatch) observeIfSteady(elapsed, monotonic time.Duration, tick int6
 // observe reads the clock, notes any step or stall, and returns the time that IDs may be made from.
 func (w *clockWatch) observe(lastTick int64, t tolerance) (reading, error) {
 	l, now := w.layout, w.read()
-	w.chooseTime(&now, t)
+	w.chooseTime(&now, lastTick, t)
 	now.elapsed = l.elapsed(now.time)
 	now.tick = l.tickAt(now.elapsed)
 	invalid := l.checkTick(now.tick, now.time)
@@ -119,7 +119,7 @@ func (w *clockWatch) read() reading {
 }
 
 // chooseTime notes any step in a reading of the wall clock, and gives it the time that IDs are to carry.
-func (w *clockWatch) chooseTime(now *reading, t tolerance) {
+func (w *clockWatch) chooseTime(now *reading, lastTick int64, t tolerance) {
 	l, c := w.layout, &w.steady
 	tick := l.tickAt(l.elapsed(now.time))
 	valid := 0 <= tick && tick < l.ticks()
@@ -129,8 +129,8 @@ func (w *clockWatch) chooseTime(now *reading, t tolerance) {
 		}
 		c.zero, c.suspended = now.time.Add(-now.monotonic), w.suspended()
 	}
-	size := now.time.Sub(now.steady)
-	if c.update(size, now.monotonic, valid, t) {
+	size, behind := now.time.Sub(now.steady), l.tickAt(l.elapsed(now.steady)) < lastTick
+	if c.update(size, now.monotonic, valid, behind, t) {
 		if size > 0 {
 			w.jumps++
 		}
