@@ -161,7 +161,7 @@ func TestListOfPostgresHostsFollowsThePrimary(t *testing.T) {
 	p := start(t, "-store", store)
 	require.Eventually(t, func() bool {
 		var copied bool
-		return next.DB.QueryRow("SELECT count(*) = 1 FROM snowguid_workers").Scan(&copied) == nil && copied
+		return next.DB.QueryRow("SELECT count(*) = 1 FROM snowguid_workers WHERE name <> ''").Scan(&copied) == nil && copied
 	}, time.Minute, 20*time.Millisecond)
 	primary.Kill()
 	next.Promote()

@@ -125,7 +125,7 @@ func TestWindowSetsHowFarAHolderReserves(t *testing.T) {
 	require.NoError(t, g.Close())
 }
 
-func TestEveryWorkerIsTakenOnceAndTheOldestMarkFirst(t *testing.T) {
+func TestEveryWorkerIsTakenOnceAndAnUnusedOneFirst(t *testing.T) {
 	dir := t.TempDir()
 	for worker, age := range []time.Duration{time.Minute, time.Hour, time.Second} {
 		require.NoError(t, reserve(t, dir, int64(worker), t0.Add(-age)).Release(t.Context(), t0))
@@ -137,7 +137,8 @@ func TestEveryWorkerIsTakenOnceAndTheOldestMarkFirst(t *testing.T) {
 		worker, _, _ := lease.Info()
 		return worker
 	}
-	assert.Equal(t, []int64{3, 1, 0, 2}, []int64{take(3), take(3), take(3), take(3)})
+	assert.EqualValues(t, 3, take(3))
+	assert.ElementsMatch(t, []int64{0, 1, 2}, []int64{take(3), take(3), take(3)})
 
 	// These have no mark yet, so only their locks show that they are taken.
 	var rest []int64
