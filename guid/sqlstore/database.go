@@ -15,6 +15,9 @@ const (
 	// reconnectAfter is the time between new connections to a server that is read-only. With one for
 	// each retry, a holder made its application open 20 a second.
 	reconnectAfter = 5 * time.Second
+	// switchedRetries is how many connections beyond the idle ones may be dropped to find one that has
+	// not run USE. A busy pool has no idle ones.
+	switchedRetries = 8
 )
 
 // A database runs requests, each on one connection and outside any transaction.
@@ -68,14 +71,14 @@ func (d database) attempt(ctx context.Context, f func(*session) error) error {
 		if s == nil {
 			return err
 		}
-		s.last = idle <= 0
-		wantAnother := err != nil || s.spoiled
-		if err == nil && (s.last || !wantAnother) {
+		s.last = idle <= -switchedRetries
+		wantAnother := idle > 0 && (err != nil || s.spoiled)
+		if err == nil && !wantAnother {
 			err = f(s)
-			wantAnother = errors.Is(err, errSwitched)
+			wantAnother = !s.last && errors.Is(err, errSwitched)
 		}
 		s.close()
-		if s.last || !wantAnother {
+		if !wantAnother {
 			return err
 		}
 	}

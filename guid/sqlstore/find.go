@@ -21,7 +21,7 @@ func doubt(schemas ...string) error {
 }
 
 // findInDatabase returns the database of a MySQL session that is still in that of its DSN. If there
-// is none, as behind some proxies, one that has the store will do.
+// is none, as behind some proxies, the only database that has the store will do.
 func findInDatabase(ctx context.Context, s *session, store string) (string, error) {
 	var name string
 	var database sql.NullString
@@ -33,11 +33,18 @@ func findInDatabase(ctx context.Context, s *session, store string) (string, erro
 		return database.String, err
 	}
 	if s.last {
-		if has, err := s.hasStore(ctx, database.String, store); has || err != nil {
+		var all []string
+		if err := s.each(ctx, "SELECT table_schema FROM information_schema.tables WHERE table_name = 'snowguid_stores'", nil, func(rows *sql.Rows) error {
+			all = append(all, "")
+			return rows.Scan(&all[len(all)-1])
+		}); err != nil {
+			return "", err
+		}
+		if having, err := s.having(ctx, all, store); err != nil || slices.Equal(having, []string{database.String}) {
 			return database.String, err
 		}
 	}
-	s.spoiled = !s.last
+	s.spoiled = true
 	return "", errSwitched
 }
 
@@ -62,19 +69,17 @@ func findInSearchPath(ctx context.Context, s *session, store string) (string, er
 		}); err != nil {
 		return "", err
 	}
-	var having []string
-	for _, schema := range others {
-		if has, err := s.hasStore(ctx, schema, store); err != nil {
-			return "", err
-		} else if has {
-			having = append(having, schema)
-		}
+	having, err := s.having(ctx, others, store)
+	if err != nil {
+		return "", err
 	}
 	onPath := slices.IndexFunc(path, func(schema string) bool { return slices.Contains(all, schema) })
 	var found []string
 	switch {
 	case !chosen && len(having) > 0:
 		found = having
+	case !chosen && len(others) < len(all) && (len(all) > 1 || onPath < 0):
+		return "", doubt(all...) // the store may be in tables that this role cannot read
 	case !chosen && onPath < 0 && len(others) > 0: // a migration has made them
 		found = others
 	case len(path) == 0:
@@ -101,11 +106,17 @@ func (s *session) startingPath(ctx context.Context) (path []string, chosen bool,
 	return path, chosen, err
 }
 
-func (s *session) hasStore(ctx context.Context, schema, store string) (bool, error) {
-	var rows int64
-	err := s.QueryRowContext(ctx, s.bind("SELECT count(*) FROM <schema>snowguid_stores WHERE name = ?", schema), store).Scan(&rows)
-	if matches(err, s.noTable) {
-		err = nil
+// having returns those of the schemas that have the store.
+func (s *session) having(ctx context.Context, schemas []string, store string) (having []string, err error) {
+	for _, schema := range schemas {
+		var rows int64
+		err := s.QueryRowContext(ctx, s.bind("SELECT count(*) FROM <schema>snowguid_stores WHERE name = ?", schema), store).Scan(&rows)
+		if err != nil && !matches(err, s.noTable) {
+			return nil, err
+		}
+		if rows > 0 {
+			having = append(having, schema)
+		}
 	}
-	return rows > 0, err
+	return having, nil
 }

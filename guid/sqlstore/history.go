@@ -56,6 +56,12 @@ func (h *histories) consider(other history, now int64) {
 	}
 }
 
+// returned reports whether the current history has been left for another, as when MySQL fails over to
+// a server that was the primary before. The writers of a cluster look the same, so there is no pause.
+func (h *histories) returned() bool {
+	return h.current.token != "" && h.latest.since > h.current.since
+}
+
 // accept reports whether a write may rest on a view of that version. It may come from another writer
 // of a cluster, since a load balancer can send each request to a different one.
 func (h *histories) accept(version string, now int64) bool {
@@ -91,6 +97,9 @@ func (s *session) readHistories(ctx context.Context) (h histories, err error) {
 		}
 		return err
 	})
+	if h.returned() {
+		h.current.half = 1 - h.latest.half
+	}
 	if err == nil && keys != 2 && s.unusable == nil {
 		s.unusable = errNoKey
 	}
@@ -113,9 +122,9 @@ func (h history) describe(v *pool.View) {
 }
 
 // begin records the current history, with a pause and the other half than the latest one had.
-// Only a database that has no trace of any store starts at once.
-func (s *session) begin(ctx context.Context, h histories) error {
-	used := h.latest.token != ""
+// It starts at once only if the database has no trace of any store, and is not known to have been used.
+func (s *session) begin(ctx context.Context, h histories, used bool) error {
+	used = used || h.latest.token != ""
 	if err := s.each(ctx, "SELECT name, format, layout FROM <schema>snowguid_stores", nil, func(rows *sql.Rows) error {
 		var kept history
 		var format int64
@@ -148,11 +157,11 @@ func (s *session) pause(ctx context.Context, h history) error {
 	return err
 }
 
-// resume makes the current history the latest again, after a move to another server and back, so
-// that the next one takes the other half than this. The writers of a cluster do so in turn.
+// resume makes a history that has returned the latest again, with its new half.
 func (s *session) resume(ctx context.Context, h histories) (err error) {
-	if h.latest.since > h.current.since {
-		_, err = s.write(ctx, "UPDATE <schema>snowguid_workers SET floor_ms = ? WHERE name = '' AND worker = ?", s.now, h.current.key)
+	if h.returned() {
+		_, err = s.write(ctx, "UPDATE <schema>snowguid_workers SET floor_ms = ?, reach_ms = ? WHERE name = '' AND worker = ?",
+			s.now, h.current.half, h.current.key)
 	}
 	return err
 }

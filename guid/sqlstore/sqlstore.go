@@ -72,7 +72,7 @@ func New(db *sql.DB, d Dialect, name string, opts ...Option) (*Store, error) {
 	case s.settings.Window > maxReach-s.settings.Skew:
 		return nil, fmt.Errorf("sqlstore: window %v and skew %v add up to more than %v", s.settings.Window, s.settings.Skew, maxReach)
 	}
-	t := &tables{store: name, database: database{
+	t := &tables{store: name, restoreGap: s.settings.Window / 2, database: database{
 		db: db, dialect: dialects[d], reach: s.settings.Window + s.settings.Skew,
 		shared: sharedBy(db, 2*dialects[d].parallel), // claims and leases
 	}}

@@ -4,27 +4,34 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
 	"time"
 
+	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/internal/pool"
 )
 
 const (
 	format = 1
-	// restoreGap is how long a store that has vanished gets to come back before it is made again.
-	// A restore drops the tables and then makes them, and would fail if it found them there.
-	restoreGap = 2 * time.Second
+	// reloadGap is how long rows that have vanished get to come back, since a restore would fail if it
+	// found them there. It leaves Close the time to write its mark.
+	reloadGap = time.Second
 )
+
+var errDropped = errors.New("the tables have been dropped, and are left for a restore to make")
 
 // tables is a [pool.DurableBackend]: the rows of one name.
 type tables struct {
 	database
 	store  string
-	schema atomic.Pointer[string] // nil until it is given or the store is seen
-	seen   atomic.Bool
+	schema atomic.Pointer[string]    // nil until it is given or the store is seen
+	seen   atomic.Pointer[time.Time] // when the store was last there, or nil
+	// restoreGap is how long after that dropped tables are left for a restore to make. It is half the
+	// window, so that holders write their records again before any call fails.
+	restoreGap time.Duration
 }
 
 // request is the database's, in the tables' schema.
@@ -61,7 +68,7 @@ func (t *tables) read(ctx context.Context, s *session, workers []int64, v *pool.
 	}
 	if v.Layout != "" {
 		t.schema.CompareAndSwap(nil, new(s.schema))
-		t.seen.Store(true)
+		t.seen.Store(new(time.Now()))
 	}
 	h, err := s.readHistories(ctx)
 	if err == nil {
@@ -104,9 +111,9 @@ func (t *tables) readRecords(ctx context.Context, s *session, workers []int64, v
 // Open writes the history before the name, so that the first starts of all do not take each other's
 // work for the remains of a loss.
 func (t *tables) Open(ctx context.Context, v pool.View, layout string) error {
-	if v.Layout == "" && t.seen.Load() {
+	if v.Layout == "" && t.seen.Load() != nil {
 		select {
-		case <-time.After(min(restoreGap, t.reach/16)):
+		case <-time.After(min(reloadGap, t.reach/16)):
 		case <-ctx.Done():
 			return fmt.Errorf("the store has vanished from the database: %w", ctx.Err())
 		}
@@ -117,7 +124,7 @@ func (t *tables) Open(ctx context.Context, v pool.View, layout string) error {
 		switch {
 		case err != nil:
 		case h.current.token == "":
-			err = s.begin(ctx, h)
+			err = s.begin(ctx, h, t.seen.Load() != nil)
 		case !h.current.settled(s.now):
 			err = s.pause(ctx, h.current)
 		}
@@ -136,6 +143,9 @@ func (t *tables) readOrCreate(ctx context.Context, s *session, v *pool.View) (hi
 		h, err := t.read(ctx, s, []int64{0}, v)
 		if !matches(err, t.noTable) || s.unusable != nil {
 			return h, cmp.Or(s.unusable, err)
+		}
+		if seen := t.seen.Load(); seen != nil && time.Since(*seen) < t.restoreGap {
+			return h, &guid.RetryError{Err: errDropped}
 		}
 		if attempts == 3 {
 			return h, fmt.Errorf("the tables cannot be created in %q; grant the right, or run Dialect.Schema: %w", s.schema, cmp.Or(failure, err))
@@ -194,6 +204,9 @@ func (t *tables) SwapOwn(ctx context.Context, old, next pool.Record) (int64, boo
 		return err
 	}); err != nil {
 		return 0, false, err
+	}
+	if swapped {
+		t.seen.Store(new(time.Now()))
 	}
 	return now, swapped, nil
 }

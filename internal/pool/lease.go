@@ -14,6 +14,10 @@ import (
 // forgotten and then takes effect costs only the lease.
 const maxPending = 1024
 
+// readEvery is how often a renewal reads the store though it need not. That records a new history
+// which no claim has met; unrecorded, it would take the same half as the one after it.
+const readEvery = 10 * time.Minute
+
 type lease struct {
 	pool       *Pool
 	layout     string
@@ -22,9 +26,10 @@ type lease struct {
 	skew       time.Duration // as of the latest renewal that the server answered
 	agreed     callerClock   // the caller's clock, when the server last agreed with it
 
-	record   Record // the latest that the server has confirmed; empty, but for Worker, once released
-	reserved int64  // the highest mark asked for and confirmed; a fence can put the record's beyond it
-	version  string // of the store, when the lease last read it and then wrote
+	record   Record    // the latest that the server has confirmed; empty, but for Worker, once released
+	reserved int64     // the highest mark asked for and confirmed; a fence can put the record's beyond it
+	read     time.Time // the process's time when the lease last read the store and then wrote
+	version  string    // of the store then
 	// pending has the tokens of the writes since record, which may or may not have happened. Each is
 	// made just before its write and used once, so that copies of a process write different ones.
 	pending []string
@@ -58,7 +63,7 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 	// server's fault. Stopping for that would stop every holder at once.
 	paced := p.durable != nil && millis(caller.now()-l.agreed.now()).Abs() <= p.Skew
 	return p.do(ctx, p.leases, func() error {
-		if paced && l.lasts(caller.now()) {
+		if paced && l.lasts(caller.now()) && time.Since(l.read) < readEvery {
 			renewed, err := l.write(l.record, l.record.Floor, asked, func(next Record) (bool, error) {
 				sent := caller.now()
 				now, swapped, err := p.durable.SwapOwn(ctx, l.record, next)
@@ -91,7 +96,7 @@ func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerCloc
 		case err != nil:
 			return err
 		case owns && (l.lasts(caller.now()) || v.Version == l.version):
-		case !owns && l.lasts(v.Now):
+		case !owns && l.lasts(max(v.Now, caller.now())): // a slow server must not revive a lease
 			if floor, err = l.takeBack(ctx, &v, &old); err != nil {
 				return err
 			}
@@ -100,7 +105,7 @@ func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerCloc
 		}
 		renewed, err := l.write(old, floor, asked, func(next Record) (bool, error) { return p.swap(ctx, v, old, next, refused) })
 		if renewed {
-			l.version = v.Version
+			l.read, l.version = time.Now(), v.Version
 			if !paced {
 				l.agreed = caller
 			}
@@ -154,7 +159,7 @@ func (l *lease) Release(ctx context.Context, last time.Time) error {
 			mark, floor := old.Mark, old.Floor
 			switch {
 			case l.owns(&old):
-			case l.lostByServer(&old) && l.lasts(v.Now): // a slower successor still needs the mark
+			case l.lostByServer(&old) && l.lasts(max(v.Now, l.agreed.now())): // a slower successor still needs the mark
 				mark = l.reserved
 				floor, err = l.takeBack(ctx, &v, &old)
 			default:

@@ -1,8 +1,10 @@
 package pool
 
 import (
+	"maps"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -126,6 +128,32 @@ func TestHolderTakesBackARecordOlderThanItsOwn(t *testing.T) {
 			assert.Equal(t, time.Now().Add(window).UnixMilli(), s.records[0].Mark, name)
 			assert.Equal(t, s.durable, s.fence == time.Now().Add(pause).UnixMilli(), "it begins a pause")
 		}
+	})
+}
+
+func TestSlowServerDoesNotReviveALeaseThatRanOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{durable: true}
+		l := claim(t, s.pool(0, 0))
+		backup := maps.Clone(s.records)
+		require.NoError(t, renew(t, l))
+		time.Sleep(window + skew + time.Second)
+		claim(t, s.pool(0, 0))
+		s.records, s.clockError = backup, -time.Hour
+		require.ErrorIs(t, renew(t, l), guid.ErrLeaseLost)
+	})
+}
+
+func TestHolderReadsTheStoreEveryTenMinutes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{durable: true}
+		l := claim(t, s.pool(0, 0))
+		s.read.Store(0)
+		for range 119 {
+			time.Sleep(10 * time.Second)
+			require.NoError(t, renew(t, l))
+		}
+		assert.EqualValues(t, 1, s.read.Load(), "in just under twenty minutes")
 	})
 }
 

@@ -126,7 +126,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		}
 		return &lease{
 			pool: p, layout: layout, floor: floor, localClock: v.LocalClock, agreed: caller,
-			record: next, reserved: next.Mark, version: v.Version,
+			record: next, reserved: next.Mark, read: time.Now(), version: v.Version,
 		}, nil
 	}
 	if err != nil {

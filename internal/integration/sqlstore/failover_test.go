@@ -121,7 +121,7 @@ func TestMariaDBPromotionBetweenOddServerIDs(t *testing.T) {
 }
 
 // A change of server_id stands for another writer of a cluster, or for a switch to it and back.
-func TestServerThatReturnsIsPausedOnlyOnce(t *testing.T) {
+func TestServerThatReturnsChangesHalfAndIsPausedOnlyOnce(t *testing.T) {
 	t.Parallel()
 	d := mariadb.start(t, "--server-id=1")
 	half := func() int64 { return workerOf(claim(t, d.store(t))) % 2 }
@@ -134,7 +134,12 @@ func TestServerThatReturnsIsPausedOnlyOnce(t *testing.T) {
 	}
 	d.Exec("SET GLOBAL server_id = 5")
 	d.passPause(t)
-	assert.Equal(t, []int64{1, 0, 1, 0, 1, 0}, append(halves, half()))
+	halves = append(halves, half())
+	for _, id := range []string{"3", "3", "1"} { // 3 last had the half that 5 has
+		d.Exec("SET GLOBAL server_id = " + id)
+		halves = append(halves, half())
+	}
+	assert.Equal(t, []int64{1, 0, 1, 0, 1, 0, 1, 1, 0}, halves)
 }
 
 func TestBlueGreenKeepsReplicating(t *testing.T) {

@@ -52,6 +52,7 @@ func TestHistories(t *testing.T) {
 			check{"Truncate", truncate},
 			check{"RestartIsNoNewHistory", restartIsNoNewHistory},
 			check{"VanishedTablesAreLeftToTheRestore", vanishedTables},
+			check{"BothTablesEmptied", bothTablesEmptied},
 			check{"PauseFromAWrongClockStartsAgain", pauseFromAWrongClock},
 			check{"OperatorWaitsForThePause", operatorWaitsForThePause},
 		)
@@ -102,12 +103,27 @@ func restartIsNoNewHistory(t *testing.T, d database) {
 }
 
 func vanishedTables(t *testing.T, d database) {
-	lease := claim(t, d.store(t))
+	const window = 8 * time.Second
+	lease := claim(t, d.store(t, sqlstore.WithWindow(window)))
 	d.dropTables()
-	require.Error(t, lease.Extend(within(t, 500*ms), nextMark(lease)))
-	assert.Empty(t, d.contents(t), "a restore would be about to make them")
+	require.ErrorContains(t, renew(t, lease), "left for a restore")
+	assert.Empty(t, d.contents(t))
+	time.Sleep(window / 2)
 	require.NoError(t, renew(t, lease))
 	d.requirePause(t)
+}
+
+func bothTablesEmptied(t *testing.T, d database) {
+	empty := func() { d.script("TRUNCATE snowguid_workers;\nTRUNCATE snowguid_stores;\n") }
+	store := d.store(t, only(0))
+	g, err := guid.Acquire(t.Context(), store)
+	require.NoError(t, err)
+	empty()
+	require.NoError(t, g.Close())
+	assert.Len(t, list(t, store), 1, "Close has written its mark")
+	empty()
+	_, err = store.Claim(t.Context(), guid.Standard(), time.Now())
+	require.ErrorContains(t, err, paused, "this Store knows that the database is not new")
 }
 
 func pauseFromAWrongClock(t *testing.T, d database) {

@@ -3,6 +3,7 @@ package sqlstore
 import (
 	"database/sql"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -29,7 +30,7 @@ func TestTenants(t *testing.T) {
 			check{"SchemaNameStaysText", schemaNameStaysText},
 		)
 		if d.dialect == sqlstore.MySQL {
-			d.inSchemas(t, check{"EverySessionHasSwitched", everySessionHasSwitched})
+			d.inSchemas(t, check{"EverySessionHasSwitched", everySessionHasSwitched}, check{"BusyPoolPassesOverATenantsCopy", busyPoolPassesOverACopy})
 			return
 		}
 		d.inSchemas(t,
@@ -37,6 +38,7 @@ func TestTenants(t *testing.T) {
 			check{"TablesThatExistAreFound", tablesThatExistAreFound},
 			check{"CopiesAreADoubt", copiesAreADoubt},
 			check{"TenantsRoleMakesNoCopy", tenantsRoleMakesNoCopy},
+			check{"UnreadableTablesAreADoubt", unreadableTablesAreADoubt},
 		)
 	})
 }
@@ -108,6 +110,27 @@ func everySessionHasSwitched(t *testing.T, d database) {
 	assert.Empty(t, d.copies(t))
 	use(t, d.storeAt(t, switched, sqlstore.WithSchema("acme")))
 	use(t, d.storeAt(t, switched))
+	assert.Equal(t, []string{"acme"}, d.copies(t))
+	use(t, d.store(t))
+	_ = d.refuses(t, d.storeAt(t, switched), "say with WithSchema")
+}
+
+func busyPoolPassesOverACopy(t *testing.T, d database) {
+	use(t, d.store(t, sqlstore.WithSchema("acme")))
+	db := d.open(t, d.dsn)
+	db.SetMaxOpenConns(1)
+	conn, err := d.enter(t, db, "acme").Conn(t.Context())
+	require.NoError(t, err)
+	time.AfterFunc(200*ms, func() { _ = conn.Close() })
+	claim(t, d.named(t, db, "messages"))
+	assert.Len(t, list(t, d.store(t)), 1)
+}
+
+func unreadableTablesAreADoubt(t *testing.T, d database) {
+	use(t, d.store(t, sqlstore.WithSchema("acme")))
+	user, dsn := d.user()
+	d.Exec("GRANT ALL ON SCHEMA public TO " + user)
+	_ = d.refuses(t, d.storeAt(t, dsn), `\["acme"\]; say which with WithSchema`)
 	assert.Equal(t, []string{"acme"}, d.copies(t))
 }
 
