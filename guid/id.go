@@ -24,11 +24,7 @@ func (id ID) Shard(n int) int {
 	if n <= 0 {
 		panic("guid: Shard needs a positive number of shards")
 	}
-	// The SplitMix64 finaliser spreads the few bits in which IDs differ.
-	key := uint64(id)
-	key = (key ^ key>>30) * 0xbf58476d1ce4e5b9
-	key = (key ^ key>>27) * 0x94d049bb133111eb
-	key ^= key >> 31
+	key := mix(uint64(id)) // spreads the few bits in which IDs differ
 
 	// Jump consistent hashing: Lamping and Veach, 2014.
 	for shard := int64(0); ; {

@@ -17,6 +17,7 @@ func firstSequence(l *Layout, demand int64, entropy uint64) int64 {
 }
 
 // mix is the SplitMix64 finaliser: each bit of its result depends on every bit of x.
+// It must not change, because users store the results of [ID.Shard].
 func mix(x uint64) uint64 {
 	x = (x ^ x>>30) * 0xbf58476d1ce4e5b9
 	x = (x ^ x>>27) * 0x94d049bb133111eb
