@@ -78,6 +78,28 @@ func TestRenewalIsSafeToRepeat(t *testing.T) {
 	})
 }
 
+func TestClaimWhoseAnswerNeverCameIsReleasedByTheNext(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		p := s.pool(0, 0)
+		s.hold = true
+		_, err := p.Claim(t.Context(), layout(), time.Now())
+		require.ErrorIs(t, err, errLostReply)
+		s.late()
+		require.NotEmpty(t, s.records[0].Token)
+		l := claim(t, p)
+		assert.Zero(t, l.floor, "it issued nothing")
+
+		require.NoError(t, l.Release(t.Context(), time.Now()))
+		s.hold = true
+		_, err = p.Claim(t.Context(), layout(), time.Now())
+		require.ErrorIs(t, err, errLostReply)
+		other := claim(t, s.pool(0, 0))
+		_, err = p.Claim(t.Context(), layout(), time.Now())
+		require.ErrorIs(t, err, guid.ErrNoWorker)
+		require.NoError(t, renew(t, other), "another's claim is left alone")
+	})
+}
+
 func TestLateClaimCannotLowerAMark(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *server) {
 		s.hold = true

@@ -39,13 +39,14 @@ type Pool struct {
 	// neither opens a connection for each nor mistakes its own queue for a slow server. They are
 	// separate so that claims cannot hold up renewals.
 	claims, leases chan struct{}
+	abandoned      abandonedClaims
 }
 
 // New returns a pool that has up to parallel claims in flight, and whose errors begin with name.
 // With a Skew of 0 the backend has no clock, and each caller's stands in for it.
 func New(b Backend, name string, s Settings, parallel int) *Pool {
 	durable, _ := b.(DurableBackend)
-	return &Pool{s, b, durable, name, make(chan struct{}, parallel), make(chan struct{}, parallel)}
+	return &Pool{Settings: s, backend: b, durable: durable, name: name, claims: make(chan struct{}, parallel), leases: make(chan struct{}, parallel)}
 }
 
 // Holder names this process.
@@ -84,6 +85,9 @@ func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Le
 	var held *lease
 	err := p.do(ctx, p.claims, func() error {
 		err := l.CheckWorkers(search.First, search.Last)
+		if err == nil {
+			err = p.releaseAbandoned(ctx, l.String(), caller)
+		}
 		for refused := (refusals{}); err == nil && held == nil; {
 			search.Now = caller.now()
 			held, err = p.tryClaim(ctx, l.String(), search, caller, refused)
@@ -122,6 +126,9 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 			swapped = readErr == nil && after.Records[old.Worker].Token == next.Token
 		}
 		if !swapped {
+			if err != nil {
+				p.abandoned.add(next)
+			}
 			return nil, err
 		}
 		return &lease{
