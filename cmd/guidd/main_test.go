@@ -35,7 +35,7 @@ func TestBadCommandLineNamesItsCauseAndChangesNothing(t *testing.T) {
 		"serve -store sqlite:": "2 .*name of a file", "serve -listen " + busy.Addr().String(): "1 .*in use",
 		"workers -store sqlite:x": "1 .*no such file", "workers -store file:x": "1 .*no such file",
 		"serve -log xml": "2 .*not text or json", "version 1": `2 .*argument "1"`,
-		"reserve 1": "2 .*needs a purpose", "reserve 1024 x": "2 .*outside 0..1023", "reserve 1 a b": `2 .*argument "b"`,
+		"reserve 1": "2 .*needs a purpose", "reserve 1 x": "2 .*needs a store", "reserve 1024 x": "2 .*outside 0..1023", "reserve 1 a b": `2 .*argument "b"`,
 		"reserve -store sqlite:x 1 " + strings.Repeat("x", 256): "2 .*the purpose must", "sql 1": "2 .*needs a postgres", "sql -store sqlite:x 1": "2 .*needs a postgres",
 		"reset": "2 .*needs a worker", "reset x": "2 .*not a worker", "reset 1 2": `2 .*argument "2"`, "-h": "0 Usage:", "reset -h": "0 Usage:",
 	} {

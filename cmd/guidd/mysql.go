@@ -35,6 +35,8 @@ func openMySQL(address string) (*sql.DB, string, error) {
 	switch {
 	case query.Has("tls") && (hasMode || hasCA):
 		err = errors.New("give ssl-mode and ssl-ca, or the driver's tls, but not both")
+	case slices.Contains(query["tls"], ""): // as from an unset variable; the driver takes it for "false"
+		err = errors.New("tls is empty")
 	case query.Has("tls"):
 	case hasMode:
 		err = setSSLMode(config, mode, caFile)
@@ -98,9 +100,10 @@ func signedBy(roots *x509.CertPool) func(tls.ConnectionState) error {
 	}
 }
 
-// mysqlRefusesURL matches a refused login, a database that is missing or not named, and an unknown
-// or malformed setting.
+// mysqlRefusesURL matches a refused login, a database that is missing or not named, an unknown
+// or malformed setting, and a server without the TLS that was asked for.
 func mysqlRefusesURL(err error) bool {
 	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains([]uint16{1044, 1045, 1046, 1049, 1064, 1193}, refusal.Number)
+	return ok && slices.Contains([]uint16{1044, 1045, 1046, 1049, 1064, 1115, 1193, 1231, 3118, 4151}, refusal.Number) ||
+		errors.Is(err, mysql.ErrNoTLS)
 }

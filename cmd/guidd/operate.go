@@ -130,6 +130,9 @@ func (l *location) reserve(layout guid.Layout, worker int64, purpose string) err
 	if err := pool.CheckReservation(layout, worker, purpose); err != nil {
 		return cli.UsageError{Err: err}
 	}
+	if l.url == nil { // a worker that is reserved in the private directory would be kept from nobody
+		return cli.Usagef("reserve needs a store, in -store or %s", storeVariable)
+	}
 	return l.manage(true, func(ctx context.Context, store guid.ManagedStore) error {
 		return store.Reserve(ctx, layout, worker, purpose)
 	})

@@ -67,8 +67,12 @@ func parseWithHostList(address string) (u *url.URL, err error) {
 	return u, nil
 }
 
-// postgresRefusesURL matches a wrong user or password, an unknown database, and an unknown setting.
+// PgBouncer has one code for all that it refuses, an outage included.
+var pgBouncerRefusal = regexp.MustCompile(`authentication failed|unsupported startup parameter`)
+
+// postgresRefusesURL matches a wrong user or password, an unknown database, and a bad setting.
 func postgresRefusesURL(err error) bool {
 	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.Contains([]string{"28000", "28P01", "3D000", "42704"}, refusal.Code)
+	return ok && (slices.Contains([]string{"28000", "28P01", "3D000", "42704", "22023"}, refusal.Code) ||
+		refusal.Code == "08P01" && pgBouncerRefusal.MatchString(refusal.Message))
 }

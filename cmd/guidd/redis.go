@@ -42,8 +42,10 @@ func redisTarget(address, name string, first, last int64) (target, error) {
 		return target{labelOf(u), always(store)}, err
 	}
 
-	var cluster guid.ManagedStore                                                                       // nil if the URL is not one for a Cluster
-	if options, err := redis.ParseClusterURL(address); err == nil && strings.Trim(u.Path, "/0") == "" { // it ignores a database's number
+	var cluster guid.ManagedStore // nil if the URL is not one for a Cluster
+
+	// The parser ignores a database's number.
+	if options, err := redis.ParseClusterURL(address); err == nil && strings.Trim(u.Path, "/0") == "" {
 		if cluster, err = storeOn(redis.NewClusterClient(options)); err != nil {
 			return target{}, err
 		}
@@ -58,6 +60,8 @@ func redisTarget(address, name string, first, last int64) (target, error) {
 	// A provider's URL for a Cluster looks like one for a single server, so only the server can tell.
 	return target{labelOf(u), func(ctx context.Context) (guid.ManagedStore, error) {
 		switch info, err := client.Info(ctx).Result(); {
+		case redis.IsPermissionError(err): // the store's own error says which rights it needs
+			return single, nil
 		case err != nil:
 			return nil, fmt.Errorf("redis: INFO: %w", err)
 		case strings.Contains(info, "\nsentinel_masters:"):
@@ -72,5 +76,6 @@ func redisTarget(address, name string, first, last int64) (target, error) {
 }
 
 func redisRefusesURL(err error) bool {
-	return redis.IsAuthError(err) || isAny(err, errSentinel, errClusterOptions)
+	return redis.IsAuthError(err) || isAny(err, errSentinel, errClusterOptions) ||
+		redis.HasErrorPrefix(err, "DB index") || redis.HasErrorPrefix(err, "This instance has cluster support disabled")
 }

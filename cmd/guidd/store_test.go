@@ -90,6 +90,7 @@ func TestFailureNamesItsCauseAndNoPassword(t *testing.T) {
 		assert.NotZero(t, status)
 	}
 	redis.Do("acl setuser ids on >right")
+	pg.Exec("CREATE USER ids PASSWORD 'right'")
 	for scheme, server := range servers {
 		sound := scheme + "://" + userinfo + "@" + server
 		refused("(?i)authentication failed|access denied|WRONGPASS", "workers", "-store", sound)
@@ -107,7 +108,10 @@ func TestFailureNamesItsCauseAndNoPassword(t *testing.T) {
 	for address, cause := range map[string]string{
 		"postgres://postgres@" + pg.Addr + "/tset": "does not exist", pg.DSN() + "&schema=public": "unrecognized configuration",
 		"mysql://root@" + my.Addr + "/tset": "Unknown database", "mysql://root@" + my.Addr + "/test?pool=5": "Unknown system variable",
-		"mysql://root@" + my.Addr:              "No database selected",
+		"mysql://root@" + my.Addr:                     "No database selected",
+		"mysql://root@" + my.Addr + "/test?charset=x": "Unknown character set", "mysql://root@" + my.Addr + "/test?sql_mode=x": "can't be set",
+		"postgres://" + userinfo + "@" + sqltest.PgBouncer(t, pg).Addr + "/test": "authentication failed", pg.DSN() + "&statement_timeout=x": "invalid value",
+		"redis://" + redis.Addr + "/99": "DB index", "redis://" + redis.Addr + "?addr=" + redis.Addr: "cluster support disabled",
 		"sqlite:" + t.TempDir() + "/missing/x": "unable to open", "file:" + os.Args[0] + "/x": "not a directory",
 	} {
 		refused(cause, "serve", "-listen", "127.0.0.1:0", "-workers", "1", "-store", address)
@@ -131,7 +135,8 @@ func TestURLIsCheckedBeforeConnecting(t *testing.T) {
 		"mysql://a/db?verifyServerCertificate=true": "TLS option", "mysql://a/db?TLS=true": "TLS option", "mysql://a/db?tls=x": "unknown config",
 		"mysql://a/db?ssl-mode=on": `"ON" is not`, "mysql://a/db?ssl-mode=": `"" is not`, "mysql://a/db?ssl-mode=VERIFY_CA": "needs ssl-ca",
 		"mysql://a/db?ssl-ca=": "needs ssl-ca", "mysql://a/db?ssl-ca=missing.pem": "no such file", "mysql://a/db?ssl-ca=go.mod": "no PEM",
-		"mysql://a/db?ssl-mode=REQUIRED&tls=false": "not both", "mysql://a/db?strict=true": "unknown option",
+		"mysql://a/db?ssl-mode=REQUIRED&tls=false": "not both", "mysql://a/db?strict=true": "unknown option", "mysql://a/db?tls=": "is empty",
+		"mysql://a/db&ssl-mode=REQUIRED": "after a \"?\"", "postgres://a/db;password=hunter2": "after a \"?\"",
 		"postgres://a/db?ssl-mode=REQUIRED": `TLS option "ssl-mode"`, "postgres://a/db?useSSL=true": "TLS option",
 	} {
 		_, err := (&location{&address, "x"}).resolve(0, 0, true) // which connects to nothing

@@ -70,6 +70,9 @@ func ParseURL(address string) (*url.URL, error) {
 	if query, err := url.ParseQuery(u.RawQuery); err != nil || u.Hostname() == "" && query.Get("host") == "" && u.Scheme != "unix" {
 		return nil, ErrURL
 	}
+	if strings.Contains(u.EscapedPath(), "=") { // it would be logged as the database's name, and ignored as an option
+		return nil, errors.New(`a URL's options go after a "?"`)
+	}
 	return u, nil
 }
 

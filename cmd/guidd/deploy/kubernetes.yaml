@@ -17,7 +17,7 @@ spec:
             - {name: GUIDD_STORE, valueFrom: {secretKeyRef: {name: guidd, key: store}}}
             - {name: GUIDD_TOKEN, valueFrom: {secretKeyRef: {name: guidd, key: token}}}
           ports: [{name: http, containerPort: 7410}]
-          livenessProbe: {httpGet: {path: /healthz, port: http}}
+          livenessProbe: {httpGet: {path: /healthz, port: http}, timeoutSeconds: 10} # stalled clients can hold every connection for 5 s
           readinessProbe: {httpGet: {path: /readyz, port: http}, periodSeconds: 2}
           # Serves on while the Service drops this pod. sleep needs Kubernetes 1.30.
           lifecycle: {preStop: {sleep: {seconds: 5}}}
