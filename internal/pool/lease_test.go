@@ -166,6 +166,41 @@ func TestSlowServerDoesNotReviveALeaseThatRanOut(t *testing.T) {
 	})
 }
 
+func TestSlowServerDoesNotLetALeaseThatRanOutWriteItsMark(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		l, last := claim(t, s.pool(0, 0)), time.Now()
+		time.Sleep(window + skew + time.Second)
+		claim(t, s.pool(0, 0))
+		clear(s.records)
+		s.clockError = -time.Hour
+		require.NoError(t, l.Release(t.Context(), last))
+		assert.Empty(t, s.records, "its successor's worker would show as free")
+	})
+}
+
+// The holder's clocks stand still while its machine is paused.
+func TestSlowHolderDoesNotReviveALeaseThatRanOut(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{durable: true}
+		l := claim(t, s.pool(0, 0))
+		s.clockError = 2 * window
+		_, err := s.pool(0, 0).Claim(t.Context(), layout(), time.Now().Add(s.clockError))
+		require.NoError(t, err)
+		clear(s.records)
+		require.ErrorIs(t, renew(t, l), guid.ErrLeaseLost)
+	})
+}
+
+func TestClaimIsOrderedAfterATokenThatIsAheadOfTheClock(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *server) {
+		s.put(t, 0, -time.Hour, tokenAfter(s.now()+1000))
+		backup := maps.Clone(s.records)
+		l := claim(t, s.pool(0, 0))
+		s.records = backup
+		require.NoError(t, renew(t, l))
+	})
+}
+
 func TestHolderReadsTheStoreEveryTenMinutes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{durable: true}

@@ -155,6 +155,19 @@ func TestClaimAndReserveWaitForAFence(t *testing.T) {
 	})
 }
 
+func TestReservedWorkerIsNotClaimedEvenWithoutItsToken(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		require.NoError(t, s.pool(0, 0).Reserve(t.Context(), layout(), 0, "backfill"))
+		r := s.records[0]
+		for _, r.Token = range []string{r.Token, ""} {
+			s.records[0] = r
+			_, err := s.pool(0, 0).Claim(t.Context(), layout(), time.Now())
+			require.ErrorIs(t, err, guid.ErrNoWorker)
+			assert.Equal(t, r, s.records[0])
+		}
+	})
+}
+
 func TestBadPurposeChangesNothing(t *testing.T) {
 	bubble(t, func(t *testing.T, s *server) {
 		for _, purpose := range []string{"", "\xff", "a\x00", strings.Repeat("p", 256)} {

@@ -52,6 +52,7 @@ func TestHistories(t *testing.T) {
 			check{"Truncate", truncate},
 			check{"RestartIsNoNewHistory", restartIsNoNewHistory},
 			check{"VanishedTablesAreLeftToTheRestore", vanishedTables},
+			check{"VanishedRowsAreLeftToTheRestore", vanishedRows},
 			check{"BothTablesEmptied", bothTablesEmptied},
 			check{"PauseFromAWrongClockStartsAgain", pauseFromAWrongClock},
 			check{"OperatorWaitsForThePause", operatorWaitsForThePause},
@@ -113,6 +114,27 @@ func vanishedTables(t *testing.T, d database) {
 	d.requirePause(t)
 }
 
+func TestRestoreGapCountsFromTheLatestRenewal(t *testing.T) {
+	t.Parallel()
+	const window = 8 * time.Second
+	d := sqlite.start(t)
+	lease := claim(t, d.store(t, sqlstore.WithWindow(window)))
+	time.Sleep(window / 2)
+	require.NoError(t, renew(t, lease))
+	d.dropTables()
+	require.ErrorContains(t, renew(t, lease), "left for a restore")
+	assert.Empty(t, d.contents(t))
+}
+
+func vanishedRows(t *testing.T, d database) {
+	lease := claim(t, d.store(t))
+	d.script("DELETE FROM snowguid_workers;\nDELETE FROM snowguid_stores;\n")
+	emptied := d.contents(t)
+	require.Error(t, lease.Extend(within(t, 500*ms), nextMark(lease)))
+	assert.Equal(t, emptied, d.contents(t))
+	require.NoError(t, renew(t, lease))
+}
+
 func bothTablesEmptied(t *testing.T, d database) {
 	empty := func() { d.script("TRUNCATE snowguid_workers;\nTRUNCATE snowguid_stores;\n") }
 	store := d.store(t, only(0))
@@ -171,6 +193,20 @@ func TestMoveByDump(t *testing.T) {
 			old = moved
 		}
 	})
+}
+
+// The copy has the same system identifier, timeline and file node.
+func TestDatabaseMadeFromATemplateIsANewHistory(t *testing.T) {
+	t.Parallel()
+	d := pgx.start(t)
+	dsn := func(name string) string { return strings.Replace(d.dsn, "/test?", "/"+name+"?", 1) }
+	d.Exec("CREATE DATABASE original")
+	db := d.open(t, dsn("original"))
+	use(t, d.named(t, db, "messages"))
+	require.NoError(t, db.Close())
+	d.Exec("CREATE DATABASE copied TEMPLATE original")
+	d.dsn = dsn("copied")
+	d.requirePause(t)
 }
 
 // No server shows a DELETE as a new history, and no more would it a disk's snapshot.
