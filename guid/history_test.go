@@ -119,6 +119,10 @@ func TestClockHistories(t *testing.T) {
 			{}, {clock: ms, jump: -hour, err: guid.ErrClockRollback}, {clock: 5 * second, jump: hour + 2*second, tick: 5 * second},
 			{clock: 6 * second, jump: -hour, err: guid.ErrClockRollback}, {clock: 9 * second, jump: hour - 4*second, tick: 7 * second},
 		}, stats: guid.Stats{ForwardJumps: 1, Rollbacks: 2}},
+		"a rollback that has nearly come back excuses no later glitch": {steps: []step{
+			{}, {clock: ms, jump: -hour, err: guid.ErrClockRollback}, {clock: 5 * second, jump: hour - 900*ms, tick: 4100 * ms},
+			{clock: 6 * second, jump: 1800 * ms, tick: 5100 * ms}, {clock: 7 * second, jump: -1800 * ms, tick: 6100 * ms},
+		}, stats: guid.Stats{ForwardJumps: 1, Rollbacks: 1}},
 		"idle time is no step, and small steps do not add up": {steps: []step{
 			{}, {clock: hour, tick: hour}, {clock: 2 * hour, jump: second, tick: 2*hour + second},
 			{clock: 3 * hour, jump: second, tick: 3*hour + 2*second},

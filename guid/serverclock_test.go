@@ -121,6 +121,22 @@ func TestSecondStepWaitsForTheServerToo(t *testing.T) {
 	})
 }
 
+func TestRepeatedStepsDoNotProlongTheWaitForASlowServer(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, wall, server := withServer(t)
+		server.reply.Store(int64(5 * time.Second))
+		wall.Step(time.Hour)
+		for i := range 8 {
+			time.AfterFunc(time.Duration(i)*500*ms, func() { wall.Step(2 * time.Second) })
+		}
+		began := time.Now()
+		next(t, g)
+		assert.LessOrEqual(t, time.Since(began), time.Second+10*ms)
+		server.reply.Store(0)
+		time.Sleep(time.Minute)
+	})
+}
+
 func TestNextAfterAcceptsAnIDThatTheServerPutsInThePast(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, wall, server := withServer(t)

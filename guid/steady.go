@@ -44,7 +44,7 @@ func (c *steadyClock) addSuspend(total time.Duration) {
 // update is the rule for steps. Given that the wall clock is ahead of steady time by size, it follows
 // as much of that as it may, and leaves the rest in c.step. It reports whether that step is new.
 // A wall time outside the layout is not valid, and is never followed. behind says that steady time
-// is before the last ID, so that calls would fail on it.
+// is too far before the last ID, so that calls would fail on it.
 func (c *steadyClock) update(size, monotonic time.Duration, valid, behind bool, t tolerance) (isNew bool) {
 	small := func(d time.Duration) bool { return t.jumpLimit == 0 || d.Abs() <= t.jumpLimit }
 	switch {
@@ -61,11 +61,13 @@ func (c *steadyClock) update(size, monotonic time.Duration, valid, behind bool, 
 	case c.rollback.size < 0 && (behind || small(size+c.rollback.size)): // the clock has come back
 		undone := min(size, -c.rollback.size)
 		c.follow(undone)
-		c.rollback.size += undone
+		if c.rollback.size += undone; small(c.rollback.size) {
+			c.rollback = step{}
+		}
 		return c.update(size-undone, monotonic, valid, behind, t)
 	}
 	isNew = !small(size - c.step.size)
-	if c.step.size == 0 || (size > 0) != (c.step.size > 0) || isNew && c.hasServer { // which must judge it afresh
+	if c.step.size == 0 || (size > 0) != (c.step.size > 0) || isNew && c.step.overruled { // the server must judge it afresh
 		c.step, isNew = step{least: size, since: monotonic}, true
 	}
 	c.step.size, c.step.least = size, min(size, c.step.least)

@@ -129,7 +129,7 @@ func (w *clockWatch) chooseTime(now *reading, lastTick int64, t tolerance) {
 		}
 		c.zero, c.suspended = now.time.Add(-now.monotonic), w.suspended()
 	}
-	size, behind := now.time.Sub(now.steady), l.tickAt(l.elapsed(now.steady)) < lastTick
+	size, behind := now.time.Sub(now.steady), l.tickAt(l.elapsed(now.steady.Add(t.maxDrift))) < lastTick
 	if c.update(size, now.monotonic, valid, behind, t) {
 		if size > 0 {
 			w.jumps++

@@ -97,6 +97,21 @@ func TestGlitchesFailNoCallAndGiveNoFutureID(t *testing.T) {
 	}
 }
 
+func TestBorrowedTicksDoNotMakeAGlitchTheEndOfARollback(t *testing.T) {
+	mock := mockAt(t0)
+	wall := stepclock.New(mock, 0)
+	g := open(t, 5, wall, guid.WithLayout(small()), guid.WithMaxDrift(10*ms))
+	mock.Add(2 * time.Hour)
+	wall.Step(-time.Hour) // a correction, before any ID
+	fill(t, g, 20)
+	wall.Step(5 * time.Hour)
+	mock.Add(ms)
+	next(t, g)
+	wall.Step(-5 * time.Hour)
+	mock.Add(time.Second)
+	require.NoError(t, g.Ready())
+}
+
 func TestNextAfterGoesBySteadyTimeInAGlitch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		wall := running()
