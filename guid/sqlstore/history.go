@@ -19,8 +19,8 @@ import (
 // pauseFor is the longest time between a holder's renewals, and 2 s for the renewal itself.
 const pauseFor = 12 * time.Second
 
-// keptHistory is the layout column of a history's copy.
-const keptHistory = "half %d since %d"
+// A history's copy has keptName and its token as its name, and keptHistory as its layout.
+const keptName, keptHistory = "history ", "half %d since %d"
 
 var (
 	errPaused = errors.New("the database may have lost data in a failover, a restore or a move, so holders get time to write their records again")
@@ -144,7 +144,7 @@ func (s *session) begin(ctx context.Context, h histories, used bool) error {
 	}
 	first, err := s.write(ctx, s.insertWorker(), next.until, next.until, next.token, fmt.Sprintf("%.200s", h.identity), next.half, "", h.current.key)
 	if first {
-		_, err = s.write(ctx, s.insertStore(), "history "+next.token, 0, fmt.Sprintf(keptHistory, next.half, next.until))
+		_, err = s.write(ctx, s.insertStore(), keptName+next.token, 0, fmt.Sprintf(keptHistory, next.half, next.until))
 	}
 	return err
 }
@@ -158,10 +158,14 @@ func (s *session) pause(ctx context.Context, h history) error {
 }
 
 // resume makes a history that has returned the latest again, with its new half.
-func (s *session) resume(ctx context.Context, h histories) (err error) {
-	if h.returned() {
-		_, err = s.write(ctx, "UPDATE <schema>snowguid_workers SET floor_ms = ?, reach_ms = ? WHERE name = '' AND worker = ?",
-			s.now, h.current.half, h.current.key)
+func (s *session) resume(ctx context.Context, h histories) error {
+	if !h.returned() {
+		return nil
 	}
+	// A role may lack this right. After a TRUNCATE, only the pause would then protect.
+	_, _ = s.write(ctx, "UPDATE <schema>snowguid_stores SET layout = ? WHERE name = ?",
+		fmt.Sprintf(keptHistory, h.current.half, s.now), keptName+h.current.token)
+	_, err := s.write(ctx, "UPDATE <schema>snowguid_workers SET floor_ms = ?, reach_ms = ? WHERE name = '' AND worker = ?",
+		s.now, h.current.half, h.current.key)
 	return err
 }

@@ -113,7 +113,7 @@ func (t *tables) readRecords(ctx context.Context, s *session, workers []int64, v
 func (t *tables) Open(ctx context.Context, v pool.View, layout string) error {
 	if v.Layout == "" && t.seen.Load() != nil {
 		select {
-		case <-time.After(min(reloadGap, t.reach/16)):
+		case <-time.After(min(reloadGap, t.restoreGap/4)):
 		case <-ctx.Done():
 			return fmt.Errorf("the store has vanished from the database: %w", ctx.Err())
 		}

@@ -28,8 +28,8 @@ type lease struct {
 
 	record   Record    // the latest that the server has confirmed; empty, but for Worker, once released
 	reserved int64     // the highest mark asked for and confirmed; a fence can put the record's beyond it
-	read     time.Time // the process's time when the lease last read the store and then wrote
-	version  string    // of the store then
+	read     time.Time // the process's time at the claim, or at the latest read for readEvery
+	version  string    // of the store, when the lease last read it and then wrote
 	// pending has the tokens of the writes since record, which may or may not have happened. Each is
 	// made just before its write and used once, so that copies of a process write different ones.
 	pending []string
@@ -63,7 +63,9 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 	// server's fault. Stopping for that would stop every holder at once.
 	paced := p.durable != nil && millis(caller.now()-l.agreed.now()).Abs() <= p.Skew
 	return p.do(ctx, p.leases, func() error {
-		if paced && l.lasts(caller.now()) && time.Since(l.read) < readEvery {
+		if time.Since(l.read) >= readEvery {
+			l.read = time.Now() // even if it fails: a busy pool may have time for only one request
+		} else if paced && l.lasts(caller.now()) {
 			renewed, err := l.write(l.record, l.record.Floor, asked, func(next Record) (bool, error) {
 				sent := caller.now()
 				now, swapped, err := p.durable.SwapOwn(ctx, l.record, next)
@@ -105,7 +107,7 @@ func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerCloc
 		}
 		renewed, err := l.write(old, floor, asked, func(next Record) (bool, error) { return p.swap(ctx, v, old, next, refused) })
 		if renewed {
-			l.read, l.version = time.Now(), v.Version
+			l.version = v.Version
 			if !paced {
 				l.agreed = caller
 			}

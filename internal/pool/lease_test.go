@@ -211,6 +211,12 @@ func TestHolderReadsTheStoreEveryTenMinutes(t *testing.T) {
 			require.NoError(t, renew(t, l))
 		}
 		assert.EqualValues(t, 1, s.read.Load(), "in just under twenty minutes")
+
+		time.Sleep(20 * time.Second)
+		s.hold = true
+		require.ErrorIs(t, renew(t, l), errLostReply)
+		require.NoError(t, renew(t, l))
+		assert.EqualValues(t, 2, s.read.Load(), "after a failure, the next renewal is a short one")
 	})
 }
 

@@ -140,6 +140,12 @@ func TestServerThatReturnsChangesHalfAndIsPausedOnlyOnce(t *testing.T) {
 		halves = append(halves, half())
 	}
 	assert.Equal(t, []int64{1, 0, 1, 0, 1, 0, 1, 1, 0}, halves)
+
+	d.Exec("SET GLOBAL server_id = 5")
+	last := half()
+	d.Exec("TRUNCATE snowguid_workers")
+	d.passPause(t)
+	assert.NotEqual(t, last, half())
 }
 
 func TestBlueGreenKeepsReplicating(t *testing.T) {

@@ -135,6 +135,16 @@ func vanishedRows(t *testing.T, d database) {
 	require.NoError(t, renew(t, lease))
 }
 
+func TestHolderWithAShortWindowRemakesItsTables(t *testing.T) {
+	t.Parallel()
+	d := sqlite.start(t)
+	g, err := guid.Acquire(t.Context(), d.store(t, sqlstore.WithWindow(1500*ms)))
+	require.NoError(t, err)
+	d.dropTables()
+	require.Eventually(t, func() bool { return len(list(t, d.store(t))) == 1 }, patience, 50*ms)
+	require.NoError(t, g.Close())
+}
+
 func bothTablesEmptied(t *testing.T, d database) {
 	empty := func() { d.script("TRUNCATE snowguid_workers;\nTRUNCATE snowguid_stores;\n") }
 	store := d.store(t, only(0))
