@@ -48,6 +48,9 @@ type sequencer struct {
 	outage          outageTimer
 }
 
+// monotonicEnds is just before 2157, in Unix seconds. In that year time.Now loses its monotonic reading.
+const monotonicEnds = 5_900_000_000
+
 // stepPoll is how often the clock is read while a step is in doubt.
 const stepPoll = time.Second
 
@@ -103,7 +106,7 @@ func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 	} else {
 		now = s.clock.Now()
 	}
-	if s.system && now != now.Round(0) { // it has a monotonic part too, unless it reads after 2157
+	if s.system && now.Unix() < monotonicEnds {
 		monotonic = now.Sub(s.origin)
 	} else {
 		monotonic = s.clock.Since(s.origin)
@@ -118,7 +121,7 @@ func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
 		at = s.last
 	}
 	unshared := s.open.Load() == nil && s.queue.empty() // nobody else has a claim on the next ID
-	inOrder := s.last.tick <= at.tick && s.layout.pack(at.tick, s.worker, at.used) > prev
+	inOrder := s.last.tick <= at.tick && (prev == 0 || s.layout.pack(at.tick, s.worker, at.used) > prev)
 	reserved := at.tick <= s.reservation.tick
 	quiet := at.issued() < s.quietIDs && at.used < s.layout.perTick()
 	if unshared && inOrder && reserved && quiet && s.watch.observeIfSteady(elapsed, monotonic, at.tick) {

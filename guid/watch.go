@@ -107,14 +107,14 @@ func (w *clockWatch) read() reading {
 	now.time = wall.Round(0)
 	now.physical = wall != now.time // only == shows a monotonic part
 	now.steady = now.time
-	if w.steady.zero.IsZero() || now.saturated() {
+	// Half the noise, so that a difference which observeIfSteady refuses is always followed here.
+	if w.steady.zero.IsZero() || now.saturated() || (now.time.Sub(w.steady.zero)-now.monotonic).Abs() <= clockNoise/2 {
 		return now
 	}
-	now.steady = w.steady.at(now.time, now.monotonic, w.clock.Since(w.origin))
-	if now.physical && now.time.Sub(now.steady).Abs() > clockNoise { // only then, because it takes system calls
+	if now.physical {
 		w.steady.addSuspend(w.suspended())
-		now.steady = w.steady.at(now.time, now.monotonic, w.clock.Since(w.origin))
 	}
+	now.steady = w.steady.at(now.time, now.monotonic, w.clock.Since(w.origin))
 	return now
 }
 
