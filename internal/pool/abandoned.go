@@ -12,10 +12,10 @@ type abandonedClaims struct {
 	records []Record
 }
 
-func (a *abandonedClaims) add(records ...Record) {
+func (a *abandonedClaims) add(claim Record) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	a.records = append(a.records, records...)
+	a.records = append(a.records, claim)
 }
 
 func (a *abandonedClaims) takeAll() (records []Record) {
@@ -27,24 +27,20 @@ func (a *abandonedClaims) takeAll() (records []Record) {
 
 // releaseAbandoned frees the workers of those claims. No lease was made from them, so they issued
 // nothing. A claim that has not taken effect still may, and is remembered until its mark has passed.
-func (p *Pool) releaseAbandoned(ctx context.Context, layout string, caller callerClock) (err error) {
-	for _, claim := range p.abandoned.takeAll() {
+func (p *Pool) releaseAbandoned(ctx context.Context, layout string, caller callerClock) error {
+	claims := p.abandoned.takeAll()
+	if len(claims) == 0 {
+		return nil
+	}
+	v, err := p.read(ctx, layout, nil, caller, false)
+	for _, claim := range claims {
 		released := false
-		if err == nil {
-			released, err = p.releaseClaim(ctx, layout, caller, claim)
+		if old := v.record(claim.Worker); err == nil && old.Token == claim.Token && !old.Inherited {
+			released, err = p.backend.Swap(ctx, v, old, Record{Worker: old.Worker, Mark: old.Floor, Floor: old.Floor})
 		}
 		if !released && claim.Mark >= caller.now() {
 			p.abandoned.add(claim)
 		}
 	}
 	return err
-}
-
-func (p *Pool) releaseClaim(ctx context.Context, layout string, caller callerClock, claim Record) (bool, error) {
-	v, err := p.read(ctx, layout, []int64{claim.Worker}, caller, false)
-	old := v.record(claim.Worker)
-	if err != nil || old.Token != claim.Token || old.Inherited {
-		return false, err
-	}
-	return p.backend.Swap(ctx, v, old, Record{Worker: old.Worker, Mark: old.Floor, Floor: old.Floor})
 }
