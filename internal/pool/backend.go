@@ -81,7 +81,7 @@ func (v *View) record(worker int64) Record {
 func (r *Record) leased(now int64) bool { return r.Token != "" && r.Mark >= now }
 
 // markTooFarAhead reports whether r's mark is beyond any that a holder could have been granted,
-// if the server's clock is right.
+// if the server's clock is right. One that takes its record back gets the fence, whatever its window.
 func (v *View) markTooFarAhead(r *Record) bool {
-	return r.Mark-v.Now > cmp.Or(r.Reach, v.Reach).Milliseconds()
+	return r.Mark-v.Now > cmp.Or(r.Reach, v.Reach).Milliseconds() && r.Mark > v.Fence
 }

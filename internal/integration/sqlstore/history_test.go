@@ -145,6 +145,15 @@ func TestHolderWithAShortWindowRemakesItsTables(t *testing.T) {
 	require.NoError(t, g.Close())
 }
 
+func TestHolderWithAShortWindowIsListedAsHeldDuringAPause(t *testing.T) {
+	t.Parallel()
+	d := sqlite.start(t)
+	lease := claim(t, d.store(t, sqlstore.WithWindow(5*time.Second), sqlstore.WithMaxSkew(time.Second)))
+	d.Exec("DELETE FROM snowguid_workers WHERE name = 'messages'")
+	require.NoError(t, renew(t, lease))
+	assert.Equal(t, guid.WorkerHeld, list(t, d.store(t))[0].State)
+}
+
 func bothTablesEmptied(t *testing.T, d database) {
 	empty := func() { d.script("TRUNCATE snowguid_workers;\nTRUNCATE snowguid_stores;\n") }
 	store := d.store(t, only(0))
