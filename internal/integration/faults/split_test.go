@@ -90,6 +90,9 @@ func TestSoakTwoPrimaries(t *testing.T) {
 		cables[i] = newCable(t, primary.Addr)
 		spawn(i)
 	}
+	// Two servers that split before there is a store would each begin with the same half.
+	holders[0].awaitLine("ready")
+	primary.AwaitCopy(other)
 	move := func(i int) { cables[i].plug([]string{primary.Addr, other.Addr}[rng.IntN(2)]) }
 	faults := []func(int){
 		func(i int) { holders[i].kill(); move(i); spawn(i) },

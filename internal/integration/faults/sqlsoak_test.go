@@ -153,7 +153,7 @@ func TestSoakSQLPromotions(t *testing.T) {
 		return f.start(c.offset(upTo(200*ms) - 100*ms))
 	}
 	veterans := []*holder{start(p.Addr), start(p.Addr)}
-	promotions := max(*soak/10, 1)
+	promotions := max(*soak/50, 1) // each waits for two pauses
 	for range promotions {
 		replica := primary.Replica()
 		replica.Lag()
