@@ -175,7 +175,12 @@ func TestSoakSQLPromotions(t *testing.T) {
 		veterans = newcomers
 		store, err := sqlstore.New(primary.DB, sqlstore.Postgres, "faults")
 		require.NoError(t, err)
+		start(p.Addr).close() // by when the holders' pause is over, so that resets work
 		freeExpired(t, store)
+		workers, err := store.Workers(t.Context())
+		require.NoError(t, err)
+		inUse := slices.DeleteFunc(workers, func(w guid.WorkerInfo) bool { return w.State == guid.WorkerFree })
+		require.LessOrEqual(t, len(inUse), 6, "each half must keep its spare workers")
 	}
 	t.Logf("%d promotions", promotions)
 }
