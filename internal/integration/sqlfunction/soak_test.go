@@ -70,8 +70,8 @@ func soak(t *testing.T, pg *sqltest.Server, clock sqltest.Clock, db *sql.DB, l g
 		load.expectCrash()
 		pg.Kill()
 		stop()
-		wg.Wait()
 		clock.Crash(-5 * time.Second)
+		wg.Wait() // only now, since PgBouncer keeps a statement for two minutes while it has no server
 		require.Eventually(t, func() bool { return db.Ping() == nil }, time.Minute, 10*time.Millisecond)
 		load.endLife(t)
 		assert.Greater(t, one(t, db), load.lastCommitted)
