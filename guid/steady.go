@@ -43,8 +43,8 @@ func (c *steadyClock) addSuspend(total time.Duration) {
 
 // update is the rule for steps. Given that the wall clock is ahead of steady time by size, it follows
 // as much of that as it may, and leaves the rest in c.step. It reports whether that step is new.
-// A wall time outside the layout is not valid, and is never followed. behind says that steady time
-// is too far before the last ID, so that calls would fail on it.
+// A wall time outside the layout is not valid, and is never followed. behind says that a rollback has
+// left steady time so far before the last ID that calls would fail on it.
 func (c *steadyClock) update(size, monotonic time.Duration, valid, behind bool, t tolerance) (isNew bool) {
 	small := func(d time.Duration) bool { return t.jumpLimit == 0 || d.Abs() <= t.jumpLimit }
 	switch {

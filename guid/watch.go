@@ -111,7 +111,7 @@ func (w *clockWatch) read() reading {
 	if w.steady.zero.IsZero() || now.saturated() || (now.time.Sub(w.steady.zero)-now.monotonic).Abs() <= clockNoise/2 {
 		return now
 	}
-	if now.physical {
+	if now.physical { // only for a step, because it takes system calls
 		w.steady.addSuspend(w.suspended())
 	}
 	now.steady = w.steady.at(now.time, now.monotonic, w.clock.Since(w.origin))
@@ -129,7 +129,8 @@ func (w *clockWatch) chooseTime(now *reading, lastTick int64, t tolerance) {
 		}
 		c.zero, c.suspended = now.time.Add(-now.monotonic), w.suspended()
 	}
-	size, behind := now.time.Sub(now.steady), l.tickAt(l.elapsed(now.steady.Add(t.maxDrift))) < lastTick
+	size := now.time.Sub(now.steady)
+	behind := c.rollback.size < 0 && l.tickAt(l.elapsed(now.steady.Add(t.maxDrift))) < lastTick
 	if c.update(size, now.monotonic, valid, behind, t) {
 		if size > 0 {
 			w.jumps++

@@ -155,6 +155,13 @@ func (p *process) metric(tb testing.TB, name string) float64 {
 	return figure(tb, []byte(p.ask(tb, "GET /metrics").text), `\n`+name+` (\S+)`)
 }
 
+func (p *process) awaitMetric(tb testing.TB, name string, reached func(float64) bool) {
+	tb.Helper()
+	for began := time.Now(); !reached(p.metric(tb, name)); time.Sleep(20 * time.Millisecond) {
+		require.Less(tb, time.Since(began), time.Minute, p.output())
+	}
+}
+
 func (p *process) awaitLog(tb testing.TB, pattern string) {
 	tb.Helper()
 	require.EventuallyWithT(tb, func(c *assert.CollectT) { assert.Regexp(c, pattern, p.output()) }, time.Minute, 20*time.Millisecond)

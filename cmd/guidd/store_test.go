@@ -178,10 +178,9 @@ func TestListOfPostgresHostsFollowsThePrimary(t *testing.T) {
 // awaitRenewal returns once the store has confirmed a later reservation.
 func (p *process) awaitRenewal(t *testing.T) {
 	t.Helper()
-	before := p.metric(t, "guidd_reserved_until_timestamp_seconds")
-	for began := time.Now(); p.metric(t, "guidd_reserved_until_timestamp_seconds") <= before; time.Sleep(100 * time.Millisecond) {
-		require.Less(t, time.Since(began), time.Minute, p.output())
-	}
+	const name = "guidd_reserved_until_timestamp_seconds"
+	before := p.metric(t, name)
+	p.awaitMetric(t, name, func(until float64) bool { return until > before })
 }
 
 func TestRedisClusterWorksFromAnyNode(t *testing.T) {

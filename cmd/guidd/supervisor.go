@@ -23,8 +23,6 @@ const (
 	moveAfter = 10 * time.Second
 )
 
-var errNoWorkerYet = errors.New("no worker is held yet")
-
 // A supervisor keeps guidd supplied with a generator. It waits for a store that is down, and
 // replaces a generator whose clock has gone back. A generator cannot move by itself, because its IDs
 // must increase. guidd promises that only within an answer, and above a request's after.
@@ -57,7 +55,7 @@ func (s *supervisor) generator() (*guid.GUID, error) {
 	if h := s.held.Load(); h != nil {
 		return h.g, nil
 	}
-	return nil, fmt.Errorf("%w: %s", errNoWorkerYet, (*s.obstacle.Load()).Error()) // only its text: it is no request's own error
+	return nil, errors.New("no worker is held yet: " + (*s.obstacle.Load()).Error()) // only its text: it is no request's own error
 }
 
 // stats returns those of the generator in use, or zeros, and those of the earlier ones.

@@ -102,9 +102,7 @@ func TestServerOverrulesAWrongClock(t *testing.T) {
 	last := p.ask(t, "POST /v1/ids").IDs[0]
 	for _, c := range []struct{ step, offset time.Duration }{{time.Hour, time.Hour}, {-2 * time.Hour, -time.Hour}} {
 		p.step(t, c.step)
-		for began := time.Now(); math.Abs(p.metric(t, "guidd_clock_offset_seconds")-c.offset.Seconds()) > 1; time.Sleep(20 * time.Millisecond) {
-			require.Less(t, time.Since(began), time.Minute, p.output())
-		}
+		p.awaitMetric(t, "guidd_clock_offset_seconds", func(offset float64) bool { return math.Abs(offset-c.offset.Seconds()) <= 1 })
 		id := p.await(t, "POST /v1/ids", "^200").IDs[0]
 		assert.Greater(t, id, last)
 		assert.Less(t, id, guid.Standard().MinID(time.Now().Add(time.Second)))

@@ -84,13 +84,14 @@ func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Le
 	}
 	var held *lease
 	err := p.do(ctx, p.claims, func() error {
-		err := l.CheckWorkers(search.First, search.Last)
-		if err == nil {
-			err = p.releaseAbandoned(ctx, l.String(), caller)
+		if err := l.CheckWorkers(search.First, search.Last); err != nil {
+			return err
 		}
+		layout := l.String()
+		err := p.releaseAbandoned(ctx, layout, caller)
 		for refused := (refusals{}); err == nil && held == nil; {
 			search.Now = caller.now()
-			held, err = p.tryClaim(ctx, l.String(), search, caller, refused)
+			held, err = p.tryClaim(ctx, layout, search, caller, refused)
 		}
 		return err
 	})
