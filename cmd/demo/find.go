@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -83,17 +84,22 @@ func escapeDigits(before, run []byte) int {
 	return 0
 }
 
-// continues reports whether digits after this text would be part of a hash or other hexadecimal
-// number, a fraction or a negative number. Any other prefix is a label, as in msg_ or id.
+// continues reports whether digits after this text would be part of a hexadecimal number, a fraction
+// or a negative number. Any other prefix is a label, as in msg_ or id.
+//
+// The letters a to f can be either. A hash mixes them with digits throughout, so they count as a label
+// unless there are more digits among them: c812… is a labelled ID, and 1c812… is a hash.
 func continues(text []byte) bool {
 	rest := bytes.TrimRightFunc(text, isHex)
 	last, size := utf8.DecodeLastRune(rest)
 	previous, _ := utf8.DecodeLastRune(rest[:len(rest)-size])
-	switch hex := len(text) - len(rest); {
+	switch hex := text[len(rest):]; {
 	case last == 'x' && previous == '0':
 		return true
-	case hex > 0:
-		return !unicode.IsLetter(last) && (last != '%' || hex != 2) // a URL's escape has two
+	case last == '%' && len(hex) >= 2: // the first two belong to a URL's escape
+		return slices.ContainsFunc(hex[2:], isDigit)
+	case len(hex) > 0:
+		return slices.ContainsFunc(hex, isDigit) && !unicode.IsLetter(last)
 	case last == '.':
 		return unicode.IsDigit(previous)
 	}
@@ -101,15 +107,18 @@ func continues(text []byte) bool {
 }
 
 // goesOn reports whether this text after digits makes them part of a hexadecimal number, or gives
-// them a fraction that is not zero.
+// them an exponent or a fraction that is not zero. It tells a hash from a label as continues does.
 func goesOn(text []byte) bool {
 	if fraction, ok := bytes.CutPrefix(text, []byte(".")); ok {
 		fraction = bytes.TrimLeft(fraction, "0")
 		return len(fraction) > 0 && isDigit(fraction[0])
 	}
+	if len(text) > 2 && text[0]|0x20 == 'e' && (text[1] == '+' || text[1] == '-') && isDigit(text[2]) {
+		return true
+	}
 	rest := bytes.TrimLeftFunc(text, isHex)
 	next, _ := utf8.DecodeRune(rest)
-	return len(rest) < len(text) && !unicode.IsLetter(next)
+	return slices.ContainsFunc(text[:len(text)-len(rest)], isDigit) && !unicode.IsLetter(next)
 }
 
 // A spreadsheet keeps 15 digits, and writes them with an exponent, or in groups that end in zeros.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"io"
 	"math/rand/v2"
@@ -30,6 +31,23 @@ func TestFindReadsLogsCSVAndJSON(t *testing.T) {
 	}
 }
 
+func TestFindReadsTheFolderNamesOfADiscordExport(t *testing.T) {
+	want := ok(t, "", "decode", "812345678901234567", "898765432109876543", "876543210987654321", "823456789012345678")
+	assert.Equal(t, want, ok(t, "", "decode", "-find", "../../testdata/find/folders.txt"))
+}
+
+func TestFindTakesNothingFromHashes(t *testing.T) {
+	var hashes strings.Builder
+	for i := range 20_000 {
+		sum := sha256.Sum256(fmt.Append(nil, i))
+		fmt.Fprintf(&hashes, "%x %x %X\n", sum, sum[:20], sum[16:])
+	}
+	require.Regexp(t, `[a-f]\d{15,19}[a-f]`, hashes.String())
+	stdout, _, status := demo(hashes.String(), "decode", "-find")
+	assert.Empty(t, stdout)
+	assert.Equal(t, 1, status)
+}
+
 // find runs decode -find on text with sample for each #, and checks that it does not matter how that arrives.
 func find(t *testing.T, text string) (stdout, stderr string, status int) {
 	text = strings.ReplaceAll(text, "#", sample)
@@ -46,6 +64,7 @@ func TestFindTakesWholeNumbersWhateverTheirLabel(t *testing.T) {
 		"#", "id=#.", "(#)", "5,#,6", "req-#", "a.#.log", "“#”", "消息#已发送", `"line\n#"`, "\x1b[1;35m#\x1b[0m", "\xff#\x00", "- #",
 		"消息-#", "ids=5%2C#", `\u003c#`, `\u0022#`, "LIKE '%#%'",
 		`"x#"`, "msg_#", "id#", "é#", "#_1.jpg", "#L", "#n", "#failed", "#.0", "#.00,5",
+		"c#", "F#", "db#", "feed#", "#a.png", "c#b", "-c#", "messages%2Fc#", `messages\u002fc#`, `messages\c#\`,
 	} {
 		for _, text := range []string{text, pad + text + " " + pad} {
 			stdout, stderr, _ := find(t, text)
@@ -54,7 +73,7 @@ func TestFindTakesWholeNumbersWhateverTheirLabel(t *testing.T) {
 	}
 	assert.Equal(t, ok(t, "", "decode", "1270938032903553024"), ok(t, "%221270938032903553024%22", "decode", "-find"))
 	for _, text := range []string{
-		"", "12345678901234", "#0000", "9f#e0", "9f#", "#e0", "F#", "%2C9f#", "#" + strings.Repeat("a", 40) + "z", "0.#", "#.5", "#.05", "-#", "x=-#", "0x#", "0xff#",
+		"", "12345678901234", "#0000", "9f#e0", "9f#", "#e0", "1c#", "c#a1", "#e+5", "#E-5", "%2C9f#", "0.#", "#.5", "#.05", "-#", "x=-#", "0x#", "0xff#",
 		strings.Repeat("#", 9), "a1b2-3e15-c3", "1e+19", "21.5e+15", "1.5e+150", "1,100,200,300,400,500,600", "1,000,000",
 	} {
 		stdout, stderr, status := find(t, pad+text+" "+pad)
