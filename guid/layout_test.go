@@ -15,7 +15,7 @@ import (
 
 var presets = map[string]guid.Layout{
 	"standard": guid.Standard(), "jssafe": guid.JSSafe(), "twitter": guid.Twitter(), "discord": guid.Discord(),
-	"instagram": guid.Instagram(), "sonyflake": guid.Sonyflake(), "nsq": guid.NSQ(),
+	"instagram": guid.Instagram(), "sonyflake": guid.Sonyflake(), "nsq": guid.NSQ(), "mastodon": guid.Mastodon(),
 }
 
 func TestPublicIDsDecode(t *testing.T) {
@@ -34,6 +34,7 @@ func TestLayoutNamesAreFixed(t *testing.T) {
 		"standard":  "epoch=2017-05-27T08:52:35.25Z tick=1ms bits=time:41,worker:10,sequence:12",
 		"jssafe":    "epoch=2017-05-27T08:52:35.25Z tick=1ms bits=time:41,worker:5,sequence:7",
 		"sonyflake": "epoch=2014-09-01T00:00:00Z tick=10ms bits=time:39,sequence:8,worker:16",
+		"mastodon":  "epoch=1970-01-01T00:00:00Z tick=1ms bits=time:43,worker:0,sequence:16",
 		"nsq":       "epoch=2012-10-28T16:23:41.999013888Z tick=1.048576ms bits=time:41,worker:10,sequence:12",
 	} {
 		assert.Equal(t, want, presets[name].String())
@@ -161,7 +162,8 @@ func TestParseLayout(t *testing.T) {
 	own := guid.Layout{Epoch: time.Unix(1, 5).UTC(), Tick: 250 * time.Microsecond, TimeBits: 44, SequenceBits: 9}
 	for name, l := range map[string]guid.Layout{
 		"standard": guid.Standard(), "JSSafe": guid.JSSafe(), "Twitter": guid.Twitter(), "discord": guid.Discord(),
-		"INSTAGRAM": guid.Instagram(), "sonyflake": guid.Sonyflake(), "NSQ": guid.NSQ(), own.String() + "\n": own,
+		"INSTAGRAM": guid.Instagram(), "sonyflake": guid.Sonyflake(), "NSQ": guid.NSQ(), "Mastodon": guid.Mastodon(),
+		own.String() + "\n": own,
 	} {
 		for _, text := range []string{name, l.String()} {
 			got, err := guid.ParseLayout(text)

@@ -41,6 +41,11 @@ func NSQ() Layout {
 	}
 }
 
+// Mastodon is the layout of Mastodon's IDs: Unix milliseconds above 16 bits of sequence. It has no
+// worker bits, so only one generator can run at a time, as worker 0. Mastodon gives the time 48 bits.
+// This layout has the low 43 of them, which last until 2248.
+func Mastodon() Layout { return milliseconds(0, 43, 0, 16) }
+
 func milliseconds(epoch int64, timeBits, workerBits, sequenceBits int) Layout {
 	return Layout{
 		Epoch: time.UnixMilli(epoch).UTC(), Tick: time.Millisecond,
@@ -50,7 +55,7 @@ func milliseconds(epoch int64, timeBits, workerBits, sequenceBits int) Layout {
 
 var presets = map[string]func() Layout{
 	"standard": Standard, "jssafe": JSSafe, "twitter": Twitter, "discord": Discord,
-	"instagram": Instagram, "sonyflake": Sonyflake, "nsq": NSQ,
+	"instagram": Instagram, "sonyflake": Sonyflake, "nsq": NSQ, "mastodon": Mastodon,
 }
 
 // ParseLayout reads a preset's name in any case, such as "twitter", or what [Layout.String] writes.

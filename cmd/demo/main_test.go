@@ -69,16 +69,22 @@ func TestPrintsTenIncreasingIDsByDefault(t *testing.T) {
 
 func TestDecodeReadsWhatTheDemoPrints(t *testing.T) {
 	for _, layout := range append(cli.Presets, "epoch=2020-01-01T00:00:00Z tick=2ms bits=time:40,sequence:9,worker:5") {
+		worker := "19"
+		if layout == "mastodon" {
+			worker = "0"
+		}
 		for format := range encoders {
-			ids := ok(t, "", "-n", "300", "-worker", "19", "-layout", layout, "-format", format)
+			ids := ok(t, "", "-n", "300", "-worker", worker, "-layout", layout, "-format", format)
 			out := ok(t, ids, "decode", "-layout", layout, "-format", format)
-			assert.Equal(t, 300, strings.Count(out, " worker=19 "), "%s, %s", layout, format)
+			assert.Equal(t, 300, strings.Count(out, " worker="+worker+" "), "%s, %s", layout, format)
 		}
 	}
 	assert.Equal(t, 9000, strings.Count(ok(t, ok(t, "", "-n", "9000", "-format", "json"), "decode"), "\n"))
 }
 
 func TestDecodeArguments(t *testing.T) {
+	assert.Equal(t, "101767036616676231 2019-03-17T16:55:45.249Z worker=0 sequence=37767\n",
+		ok(t, "", "decode", "-layout", "mastodon", "101767036616676231"))
 	assert.Equal(t, decoded+decoded, ok(t, "ignored", "decode", sample, sample))
 	assert.Equal(t, ok(t, "", "decode", "-json", sample, sample), ok(t, "", "decode", sample, "-json", sample), "flags may follow IDs")
 	assert.JSONEq(t, `{"id":"954882849223929859","time":"2020-05-22T15:42:14.304Z","worker":431,"sequence":3}`,

@@ -10,7 +10,7 @@ import (
 )
 
 // Presets are the names that [guid.ParseLayout] knows.
-var Presets = []string{"standard", "jssafe", "twitter", "discord", "instagram", "sonyflake", "nsq"}
+var Presets = []string{"standard", "jssafe", "twitter", "discord", "instagram", "sonyflake", "nsq", "mastodon"}
 
 // LayoutFlag adds -layout to flags.
 func LayoutFlag(flags *flag.FlagSet) *guid.Layout {
