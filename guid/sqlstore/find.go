@@ -9,19 +9,36 @@ import (
 	"slices"
 )
 
-// An application that serves tenants may point each pooled session at a tenant's schema. A store that
-// went along would have a copy in each, and every copy would hand out the same workers. So where
-// the tables are never depends on what a session has set.
+// This file finds the schema of a store that was not given one with WithSchema. Every process must
+// find the same schema, because two copies of a store hand out the same workers.
+//
+// A session is switched if it has left the schema that it began in, by SET search_path or USE.
+// Either of the two may be the one that is meant:
+//   - An application that serves tenants switches its sessions to their schemas. The first is meant.
+//   - A pooler may apply the connection string by such a switch. The second is meant.
+//
+// The store cannot tell these apart. So it drops a switched connection and tries another, and if
+// they are all switched, it asks for WithSchema.
 
-var errSwitched = errors.New("the session has left its first database with USE, so it is in doubt where the tables belong; say with WithSchema")
+var errSwitched = errors.New("every connection has been switched by SET search_path or USE, " +
+	"so it is in doubt where the tables belong; say with WithSchema")
 
 func doubt(schemas ...string) error {
 	return fmt.Errorf("the tables could be those in any of the schemas %.64q; say which with WithSchema, or with search_path in the DSN",
 		schemas[:min(len(schemas), 5)])
 }
 
-// findInDatabase returns the database of a MySQL session that is still in that of its DSN. If there
-// is none, as behind some proxies, the only database that has the store will do.
+// switched returns errSwitched, and names the schemas that have the store already. A user who
+// passed any other to WithSchema would make a second copy.
+func switched(having []string) error {
+	if len(having) == 0 {
+		return errSwitched
+	}
+	return fmt.Errorf("%w (the store is now in %.64q)", errSwitched, having[:min(len(having), 5)])
+}
+
+// findInDatabase returns the database of a MySQL session that is not switched. Behind some proxies
+// there is no such session. The last one tried will then do, if only its database has the store.
 func findInDatabase(ctx context.Context, s *session, store string) (string, error) {
 	var name string
 	var database sql.NullString
@@ -32,78 +49,113 @@ func findInDatabase(ctx context.Context, s *session, store string) (string, erro
 	if err := s.QueryRowContext(ctx, "SELECT DATABASE()").Scan(&database); err != nil || switches == 0 {
 		return database.String, err
 	}
-	if s.last {
-		var all []string
-		if err := s.each(ctx, "SELECT table_schema FROM information_schema.tables WHERE table_name = 'snowguid_stores'", nil, func(rows *sql.Rows) error {
-			all = append(all, "")
-			return rows.Scan(&all[len(all)-1])
-		}); err != nil {
-			return "", err
-		}
-		if having, err := s.having(ctx, all, store); err != nil || slices.Equal(having, []string{database.String}) {
-			return database.String, err
-		}
+	if !s.last {
+		return "", errSwitched
 	}
-	s.spoiled = true
-	return "", errSwitched
+	var all []string
+	if err := s.each(ctx, "SELECT table_schema FROM information_schema.tables WHERE table_name = 'snowguid_stores'", nil, func(rows *sql.Rows) error {
+		all = append(all, "")
+		return rows.Scan(&all[len(all)-1])
+	}); err != nil {
+		return "", err
+	}
+	having, err := s.having(ctx, all, store)
+	if err != nil || slices.Equal(having, []string{database.String}) {
+		return database.String, err
+	}
+	return "", switched(having)
 }
 
-// findInSearchPath returns a PostgreSQL schema. A search_path from the DSN or the role decides it.
-// Under the default one, the store is wherever its name is found.
+// findInSearchPath returns a PostgreSQL schema. A session counts as switched only if its present
+// path leads to another schema than the path that it began with.
 func findInSearchPath(ctx context.Context, s *session, store string) (string, error) {
-	path, chosen, err := s.startingPath(ctx)
+	first, present, err := s.searchPaths(ctx)
 	if err != nil {
 		return "", err
 	}
-	var all, others []string // the schemas that have the tables, and those of them that could have this store
-	if err := s.each(ctx, "SELECT nspname, pg_table_is_visible(c.oid), has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') "+
+	found, err := s.survey(ctx, store, !first.chosen || first.text != present.text)
+	if err != nil {
+		return "", err
+	}
+	schema, err := found.choose(first)
+	if err != nil || first.text == present.text {
+		return schema, err
+	}
+	if other, err := found.choose(present); err != nil || other != schema {
+		return "", switched(found.having)
+	}
+	return schema, nil
+}
+
+// A searchPath is one value of PostgreSQL's search_path.
+type searchPath struct {
+	text    string
+	chosen  bool     // it is not PostgreSQL's default
+	schemas []string // those of it that exist, for the role that logged in
+}
+
+// searchPaths returns the path that the session began with, and the one that it has now. It takes
+// one statement, since a pooler may send the next to another session. Its own settings end with it.
+func (s *session) searchPaths(ctx context.Context) (first, present searchPath, err error) {
+	const schemasOf = "CASE WHEN set_config('role', NULL, true) || set_config(name, %s, true) IS NOT NULL THEN to_json(current_schemas(false))::text END"
+	query := fmt.Sprintf("SELECT boot_val, reset_val, setting, "+schemasOf+", "+schemasOf+" FROM pg_settings WHERE name = 'search_path'", "reset_val", "setting")
+	var standard string
+	var firstList, presentList []byte
+	if err := s.QueryRowContext(ctx, query).Scan(&standard, &first.text, &present.text, &firstList, &presentList); err != nil {
+		return first, present, err
+	}
+	first.chosen, present.chosen = first.text != standard, present.text != standard
+	err = errors.Join(json.Unmarshal(firstList, &first.schemas), json.Unmarshal(presentList, &present.schemas))
+	return first, present, err
+}
+
+// A survey lists the schemas of a PostgreSQL database that have the tables. Each list is part of the one above.
+type survey struct {
+	all      []string
+	readable []string // by this role
+	having   []string // the store's name
+}
+
+// survey fills in having only if byName is set, since that takes a query for each schema.
+func (s *session) survey(ctx context.Context, store string, byName bool) (found survey, err error) {
+	err = s.each(ctx, "SELECT nspname, has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') "+
 		"FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relname = 'snowguid_stores' AND relpersistence <> 't' ORDER BY 1",
 		nil, func(rows *sql.Rows) error {
 			var schema string
-			var visible, readable bool
-			err := rows.Scan(&schema, &visible, &readable)
-			if all = append(all, schema); readable && (visible || !chosen) {
-				others = append(others, schema)
+			var readable bool
+			err := rows.Scan(&schema, &readable)
+			if found.all = append(found.all, schema); readable {
+				found.readable = append(found.readable, schema)
 			}
 			return err
-		}); err != nil {
-		return "", err
+		})
+	if err == nil && byName {
+		found.having, err = s.having(ctx, found.readable, store)
 	}
-	having, err := s.having(ctx, others, store)
-	if err != nil {
-		return "", err
-	}
-	onPath := slices.IndexFunc(path, func(schema string) bool { return slices.Contains(all, schema) })
-	var found []string
-	switch {
-	case !chosen && len(having) > 0:
-		found = having
-	case !chosen && len(others) < len(all) && (len(all) > 1 || onPath < 0):
-		return "", doubt(all...) // the store may be in tables that this role cannot read
-	case !chosen && onPath < 0 && len(others) > 0: // a migration has made them
-		found = others
-	case len(path) == 0:
-		return "", errors.New("no schema of the search_path exists; name one with WithSchema")
-	default:
-		found = slices.Compact(append(having, path[max(onPath, 0)]))
-	}
-	if len(found) > 1 {
-		return "", doubt(found...)
-	}
-	return found[0], nil
+	return found, err
 }
 
-// startingPath returns the schemas that a PostgreSQL session searched before any SET, and whether
-// they were chosen rather than the default. Its own settings end with the statement.
-func (s *session) startingPath(ctx context.Context) (path []string, chosen bool, err error) {
-	var list []byte
-	if err := s.QueryRowContext(ctx, "SELECT reset_val <> boot_val, "+
-		"CASE WHEN set_config('role', NULL, true) || set_config(name, reset_val, true) IS NOT NULL THEN to_json(current_schemas(false))::text END "+
-		"FROM pg_settings WHERE name = 'search_path'").Scan(&chosen, &list); err != nil {
-		return nil, false, err
+// choose returns the store's schema under one path. A chosen path decides it: the first of its schemas
+// that has the tables, or else its first. Under the default path, the store is wherever it is found.
+func (s survey) choose(path searchPath) (string, error) {
+	onPath := slices.IndexFunc(path.schemas, func(schema string) bool { return slices.Contains(s.all, schema) })
+	var candidates []string
+	switch {
+	case !path.chosen && len(s.having) > 0:
+		candidates = s.having
+	case !path.chosen && len(s.readable) < len(s.all) && (len(s.all) > 1 || onPath < 0):
+		return "", doubt(s.all...) // the store may be in tables that this role cannot read
+	case !path.chosen && onPath < 0 && len(s.readable) > 0: // a migration has made the tables
+		candidates = s.readable
+	case len(path.schemas) == 0:
+		return "", errors.New("no schema of the search_path exists; name one with WithSchema")
+	default:
+		return path.schemas[max(onPath, 0)], nil
 	}
-	err = json.Unmarshal(list, &path)
-	return path, chosen, err
+	if len(candidates) > 1 {
+		return "", doubt(candidates...)
+	}
+	return candidates[0], nil
 }
 
 // having returns those of the schemas that have the store.

@@ -1,7 +1,10 @@
 package sqlstore
 
 import (
+	"context"
 	"database/sql"
+	"database/sql/driver"
+	"net/url"
 	"testing"
 	"time"
 
@@ -28,9 +31,10 @@ func TestTenants(t *testing.T) {
 			check{"SessionsMakeNoCopy", sessionsMakeNoCopy},
 			check{"StoreStaysWhereItWasFound", storeStaysWhereItWasFound},
 			check{"SchemaNameStaysText", schemaNameStaysText},
+			check{"EverySessionHasSwitched", everySessionHasSwitched},
+			check{"BusyPoolPassesOverATenantsCopy", busyPoolPassesOverACopy},
 		)
 		if d.dialect == sqlstore.MySQL {
-			d.inSchemas(t, check{"EverySessionHasSwitched", everySessionHasSwitched}, check{"BusyPoolPassesOverATenantsCopy", busyPoolPassesOverACopy})
 			return
 		}
 		d.inSchemas(t,
@@ -45,11 +49,90 @@ func TestTenants(t *testing.T) {
 
 // Here a SET stays with the server's session, and so reaches any client.
 func TestTenantsBehindPgBouncer(t *testing.T) {
-	on(t, all[4:6], func(t *testing.T, d database) { d.inSchemas(t, check{"SessionsMakeNoCopy", sessionsMakeNoCopy}) })
+	on(t, all[4:6], func(t *testing.T, d database) {
+		d.inSchemas(t, check{"SessionsMakeNoCopy", func(t *testing.T, d database) {
+			_ = d.refuses(t, d.tenant(t, "acme"), "say with WithSchema")
+			two, home := sqlstore.WithWorkers(0, 1), sqlstore.WithSchema("public")
+			assert.NotEqual(t, workerOf(claim(t, d.tenant(t, "acme", two, home))), workerOf(claim(t, d.tenant(t, "globex, public", two))))
+			assert.Equal(t, []string{"home"}, d.copies(t))
+		}})
+	})
+}
+
+// With track_extra_parameters = search_path, PgBouncer applies the DSN's path by SET.
+func TestPooledAndDirectClientsOfOneDSNMakeOneStore(t *testing.T) {
+	on(t, []target{pgx, pq}, func(t *testing.T, d database) {
+		for _, c := range []struct {
+			name, path string
+			tables     []string // the schemas in which a migration has made them
+			store      string   // the schema that has the store already
+			refusal    string   // for a pooled client that comes first
+		}{
+			{name: "NoTables", path: "acme", refusal: "say with WithSchema$"},
+			{name: "NoTablesAndALongPath", path: "acme,public", refusal: "say with WithSchema$"},
+			{name: "TablesOffThePath", path: "acme", tables: []string{"public"}, refusal: "say with WithSchema$"},
+			{name: "TablesOnAndOffThePath", path: "acme", tables: []string{"acme", "public"}, refusal: "say with WithSchema$"},
+			{name: "StoreOffThePath", path: "acme", store: "public", refusal: `say with WithSchema \(the store is now in \["public"\]\)`},
+			{name: "TablesOnThePath", path: "acme", tables: []string{"acme"}},
+			{name: "StoreOnThePath", path: "acme", store: "acme"},
+			{name: "StoreLaterOnThePath", path: "acme,public", store: "public"},
+			{name: "PathToTheDefaultSchema", path: "public"},
+		} {
+			d.inSchemas(t, check{c.name, func(t *testing.T, d database) {
+				for _, schema := range c.tables {
+					_, err := d.enter(t, d.open(t, d.dsn), schema).Exec(d.dialect.Schema())
+					require.NoError(t, err)
+				}
+				if c.store != "" {
+					use(t, d.store(t, sqlstore.WithSchema(c.store)))
+				}
+				two := sqlstore.WithWorkers(0, 1)
+				pooled, direct := d.switchedTo(t, c.path, two), d.storeAt(t, d.dsn+"&search_path="+url.QueryEscape(c.path), two)
+				if c.refusal == "" {
+					assert.NotEqual(t, workerOf(claim(t, pooled)), workerOf(claim(t, direct)))
+					return
+				}
+				before := d.copies(t)
+				_ = d.refuses(t, pooled, c.refusal)
+				assert.Equal(t, before, d.copies(t))
+				worker := workerOf(claim(t, direct))
+				if c.store == "" {
+					assert.NotEqual(t, worker, workerOf(claim(t, pooled)), "it joins the store of the direct client")
+				} else {
+					_ = d.refuses(t, pooled, "say which with WithSchema")
+				}
+			}})
+		}
+	})
+}
+
+// A switcher is a connector that runs a statement on each new connection.
+type switcher struct {
+	route
+	statement string
+}
+
+func (s *switcher) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := s.route.Connect(ctx)
+	if err == nil {
+		_, err = conn.(driver.ExecerContext).ExecContext(ctx, s.statement, nil)
+	}
+	return conn, err
+}
+
+// switchedTo returns the store on a pool whose every session has entered a schema.
+func (d database) switchedTo(t *testing.T, schema string, opts ...sqlstore.Option) *sqlstore.Store {
+	db := sql.OpenDB(&switcher{route{d.DB.Driver(), []string{d.dsn}}, d.entering(schema)})
+	t.Cleanup(func() { _ = db.Close() })
+	return d.named(t, db, "messages", opts...)
+}
+
+func (d database) entering(schema string) string {
+	return map[sqlstore.Dialect]string{sqlstore.Postgres: "SET search_path = ", sqlstore.MySQL: "USE "}[d.dialect] + schema
 }
 
 func (d database) enter(t *testing.T, db *sql.DB, schema string) *sql.DB {
-	_, err := db.Exec(map[sqlstore.Dialect]string{sqlstore.Postgres: "SET search_path = ", sqlstore.MySQL: "USE "}[d.dialect] + schema)
+	_, err := db.Exec(d.entering(schema))
 	require.NoError(t, err)
 	return db
 }
@@ -103,20 +186,27 @@ func schemaNameStaysText(t *testing.T, d database) {
 	assert.Equal(t, []string{name}, d.copies(t))
 }
 
-// The driver runs this parameter of the DSN as a statement on each new connection.
 func everySessionHasSwitched(t *testing.T, d database) {
-	switched := d.dsn + "&multiStatements=true&autocommit=1%3BUSE%20acme"
-	_ = d.refuses(t, d.storeAt(t, switched), "in doubt where the tables belong; say with WithSchema")
+	_ = d.refuses(t, d.switchedTo(t, "acme"), "in doubt where the tables belong; say with WithSchema")
 	assert.Empty(t, d.copies(t))
-	use(t, d.storeAt(t, switched, sqlstore.WithSchema("acme")))
-	use(t, d.storeAt(t, switched))
+	use(t, d.switchedTo(t, "acme", sqlstore.WithSchema("acme")))
+	use(t, d.switchedTo(t, "acme"))
 	assert.Equal(t, []string{"acme"}, d.copies(t))
-	use(t, d.store(t))
-	_ = d.refuses(t, d.storeAt(t, switched), "say with WithSchema")
+	_ = d.refuses(t, d.switchedTo(t, "globex"), `the store is now in \["acme"\]`)
+	use(t, d.store(t, d.home()))
+	_ = d.refuses(t, d.switchedTo(t, "acme"), "with WithSchema")
+}
+
+// home names the schema that a session begins in.
+func (d database) home() sqlstore.Option {
+	return sqlstore.WithSchema(map[sqlstore.Dialect]string{sqlstore.Postgres: "public", sqlstore.MySQL: "test"}[d.dialect])
 }
 
 func busyPoolPassesOverACopy(t *testing.T, d database) {
 	use(t, d.store(t, sqlstore.WithSchema("acme")))
+	if d.dialect == sqlstore.Postgres { // under the default path, the copy would be the store
+		d.dsn += "&search_path=public"
+	}
 	db := d.open(t, d.dsn)
 	db.SetMaxOpenConns(1)
 	conn, err := d.enter(t, db, "acme").Conn(t.Context())
@@ -164,7 +254,7 @@ func copiesAreADoubt(t *testing.T, d database) {
 	_ = d.refuses(t, d.store(t), `any of the schemas \["acme" "globex"\]; say which with WithSchema`)
 	_ = d.refuses(t, d.tenant(t, "acme"), "say which with WithSchema")
 	d.dsn += "&search_path=acme"
-	_ = d.refuses(t, d.tenant(t, "globex"), "say which with WithSchema")
+	_ = d.refuses(t, d.switchedTo(t, "globex"), "say with WithSchema")
 	use(t, d.store(t))
 	use(t, d.tenant(t, "globex", sqlstore.WithSchema("acme")))
 }
