@@ -45,7 +45,7 @@ func (d database) request(ctx context.Context, f func(*session) error) error {
 		for began, backoff := time.Now(), time.Millisecond; ; backoff = min(2*backoff, 100*time.Millisecond) {
 			err := d.attempt(ctx, f)
 			if !matches(err, d.busy) || time.Since(began) > busyFor {
-				done <- err
+				done <- explainPooler(err)
 				return
 			}
 			busy.Store(&err)
@@ -143,5 +143,8 @@ func (d database) newSession(ctx context.Context) (*session, error) {
 		return nil, withoutPassword(err)
 	}
 	s := &session{Conn: conn, dialect: d.dialect}
-	return s, s.readStatus(ctx)
+	if err := s.readStatus(ctx); err != nil {
+		return s, s.explainDialect(ctx, err)
+	}
+	return s, nil
 }

@@ -19,17 +19,34 @@ const (
 	SQLite                      // 3.37 or later
 )
 
-// Schema returns the statements that create the store's tables, for those who run their own
-// migrations. Once the tables exist, the store needs only SELECT, INSERT and UPDATE on them.
+// Schema returns an SQL script that creates the store's tables, to save as a migration file. Once the
+// tables exist, the store needs only SELECT, INSERT and UPDATE on them.
+//
+// The script has two statements, and MySQL runs only one in each Exec unless the DSN has
+// multiStatements=true. To create the tables from Go, use [Dialect.Statements].
 func (d Dialect) Schema() string {
 	if dialects[d] == nil {
 		return ""
 	}
-	return dialects[d].bind(strings.Join(dialects[d].creation(), ";\n\n"), "") + ";\n"
+	return strings.Join(d.Statements(), ";\n\n") + ";\n"
+}
+
+// Statements returns the statements of [Dialect.Schema], each for an Exec of its own. They are safe
+// to run again.
+func (d Dialect) Statements() []string {
+	if dialects[d] == nil {
+		return nil
+	}
+	statements := dialects[d].creation()
+	for i, statement := range statements {
+		statements[i] = dialects[d].bind(statement, "")
+	}
+	return statements
 }
 
 // A dialect is all that differs between databases.
 type dialect struct {
+	constant                   string // the name of its Dialect
 	name, text, integer, table string // for the schema: three types, and the tables' options
 	insert                     string // makes "INTO ..." and a key an insert that skips a row whose key exists
 	quote                      string // goes around a schema's name
@@ -37,11 +54,11 @@ type dialect struct {
 	// status selects the time in Unix milliseconds, and whether the session is read-only, and whether
 	// it commits each statement.
 	status string
-	// catalog selects how many of the two tables have a primary key, and text that tells this copy of
-	// them from others. Each placeholder is the schema.
+	// catalog selects how many of the two tables have a primary key, and the first part of their
+	// identity. Each placeholder is the schema.
 	catalog string
-	// lineage selects more such text, which a server may keep to itself.
-	lineage []string
+	// lineage selects the other parts. Each has a list of queries, since a server may withhold some.
+	lineage [][]string
 	// find returns the schema that a store's tables are in, or are to be made in.
 	find func(ctx context.Context, s *session, store string) (string, error)
 	// durable ends each write, so that it is synced whatever the session's settings.
@@ -58,7 +75,8 @@ type dialect struct {
 
 var dialects = map[Dialect]*dialect{
 	Postgres: {
-		name: "TEXT", text: "TEXT", integer: "BIGINT", insert: "INSERT %s ON CONFLICT (%s) DO NOTHING",
+		constant: "Postgres",
+		name:     "TEXT", text: "TEXT", integer: "BIGINT", insert: "INSERT %s ON CONFLICT (%s) DO NOTHING",
 		quote: `"`, find: findInSearchPath,
 		status: "SELECT (extract(epoch FROM clock_timestamp()) * 1000)::bigint, current_setting('transaction_read_only') = 'on', true",
 		// A restore and a TRUNCATE change the file node. A database made from a template keeps it.
@@ -66,10 +84,7 @@ var dialects = map[Dialect]*dialect{
 			"max(relfilenode::bigint) FILTER (WHERE relname = 'snowguid_workers')) " +
 			"FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_index ON indrelid = c.oid AND indisprimary " +
 			"WHERE nspname = ? AND relname IN ('snowguid_stores', 'snowguid_workers')",
-		lineage: []string{
-			"SELECT system_identifier::text FROM pg_control_system()",
-			"SELECT left(pg_walfile_name(pg_current_wal_lsn()), 8)", // the timeline
-		},
+		lineage: postgresLineage,
 		durable: " RETURNING CASE WHEN current_setting('synchronous_commit') IN ('off', 'local') " +
 			"THEN set_config('synchronous_commit', 'on', true) END",
 		numbered: true, parallel: 4,
@@ -77,6 +92,7 @@ var dialects = map[Dialect]*dialect{
 		busy:    regexp.MustCompile(`^(53300|40001|40P01)$`), // too many connections, serialization, deadlock
 	},
 	MySQL: {
+		constant: "MySQL",
 		// A binary name, because the usual collations ignore case and trailing spaces.
 		name: "VARBINARY(255)", text: "VARBINARY(255)", integer: "BIGINT", table: " ENGINE = InnoDB", insert: "INSERT IGNORE %[1]s",
 		quote: "`", find: findInDatabase,
@@ -93,7 +109,8 @@ var dialects = map[Dialect]*dialect{
 		busy: regexp.MustCompile(`^Error (1040|1203|1226|1213|3101|1020)\b`),
 	},
 	SQLite: {
-		name: "TEXT", text: "TEXT", integer: "INTEGER", table: " STRICT", insert: "INSERT %s ON CONFLICT (%s) DO NOTHING",
+		constant: "SQLite",
+		name:     "TEXT", text: "TEXT", integer: "INTEGER", table: " STRICT", insert: "INSERT %s ON CONFLICT (%s) DO NOTHING",
 		quote: `"`, find: func(context.Context, *session, string) (string, error) { return "main", nil },
 		status: "SELECT CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER), 0, 1",
 		catalog: "SELECT (SELECT count(*) FROM pragma_table_info('snowguid_stores', ?) WHERE pk = 1) + " +
@@ -150,10 +167,6 @@ func (d *dialect) insertWorker() string {
 	return fmt.Sprintf(d.insert, "INTO <schema>snowguid_workers (mark_ms, floor_ms, token, holder, reach_ms, name, worker) "+
 		"VALUES (?, ?, ?, ?, ?, ?, ?)", "name, worker")
 }
-
-// withheld matches a PostgreSQL that keeps its lineage to itself, as some hosted kinds do. Any other
-// failure must not be taken for a new history.
-var withheld = regexp.MustCompile(`^(0A000|42501|42883|55000)$`)
 
 // A stateError is one from a PostgreSQL server, through either driver.
 type stateError interface {

@@ -47,6 +47,18 @@ func (s *session) close() {
 	_ = s.Close()
 }
 
+// empty reports whether each of the two tables has no row, or does not exist.
+func (s *session) empty(ctx context.Context) (bool, error) {
+	for _, table := range []string{"snowguid_stores", "snowguid_workers"} {
+		var one int
+		err := s.QueryRowContext(ctx, s.bind("SELECT 1 FROM <schema>"+table+" LIMIT 1", s.schema)).Scan(&one)
+		if !errors.Is(err, sql.ErrNoRows) && !matches(err, s.noTable) {
+			return false, err
+		}
+	}
+	return true, nil
+}
+
 // each runs a query, and calls scan for each row.
 func (s *session) each(ctx context.Context, query string, args []any, scan func(*sql.Rows) error) error {
 	rows, err := s.QueryContext(ctx, s.bind(query, s.schema), args...)

@@ -58,6 +58,7 @@ func TestBadArgumentsAreRefused(t *testing.T) {
 		_, err = sqlstore.New(db, d, "messages")
 		require.ErrorContains(t, err, "the dialect is not")
 		assert.Empty(t, d.Schema())
+		assert.Empty(t, d.Statements())
 	}
 	for _, name := range []string{"", strings.Repeat("é", 128), "\xff", "a\x00b"} {
 		_, err = sqlstore.New(db, sqlstore.Postgres, name)

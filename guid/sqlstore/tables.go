@@ -16,8 +16,8 @@ import (
 
 const (
 	format = 1
-	// reloadGap is how long rows that have vanished get to come back, since a restore would fail if it
-	// found them there. It leaves Close the time to write its mark.
+	// reloadGap is how long a holder waits before it writes rows that have vanished. A restore may be
+	// about to load them, and would fail if it found them there.
 	reloadGap = time.Second
 )
 
@@ -29,8 +29,8 @@ type tables struct {
 	store  string
 	schema atomic.Pointer[string]    // nil until it is given or the store is seen
 	seen   atomic.Pointer[time.Time] // when the store was last there, or nil
-	// restoreGap is how long after that dropped tables are left for a restore to make. It is half the
-	// window, so that holders write their records again before any call fails.
+	// restoreGap is how long after that a holder waits before it creates dropped tables, in case a
+	// restore is under way. It is half the window, so that the record is back before any call fails.
 	restoreGap time.Duration
 }
 
@@ -52,7 +52,10 @@ func (t *tables) Read(ctx context.Context, workers []int64) (pool.View, error) {
 		v = pool.View{Now: s.now, Reach: t.reach, LocalClock: t.dialect == dialects[SQLite]}
 		_, err := t.read(ctx, s, workers, &v)
 		if v.Unusable = s.unusable; matches(err, t.noTable) {
-			return nil
+			err = nil
+		}
+		if err == nil && v.Layout == "" {
+			v.Empty, err = s.empty(ctx)
 		}
 		return err
 	}); err != nil {
@@ -108,10 +111,10 @@ func (t *tables) readRecords(ctx context.Context, s *session, workers []int64, v
 		})
 }
 
-// Open writes the history before the name, so that the first starts of all do not take each other's
-// work for the remains of a loss.
+// Open writes the history before the name. Otherwise, of two processes that start together in an empty
+// database, one could find the other's name with no history, and take that for a loss.
 func (t *tables) Open(ctx context.Context, v pool.View, layout string) error {
-	if v.Layout == "" && t.seen.Load() != nil {
+	if v.Layout == "" && v.Holding {
 		select {
 		case <-time.After(min(reloadGap, t.restoreGap/4)):
 		case <-ctx.Done():
@@ -120,13 +123,13 @@ func (t *tables) Open(ctx context.Context, v pool.View, layout string) error {
 	}
 	return t.request(ctx, func(s *session) error {
 		var found pool.View
-		h, err := t.readOrCreate(ctx, s, &found)
+		h, err := t.readOrCreate(ctx, s, &found, v.Holding)
 		switch {
 		case err != nil:
 		case h.current.token == "":
-			err = s.begin(ctx, h, t.seen.Load() != nil)
-		case !h.current.settled(s.now):
-			err = s.pause(ctx, h.current)
+			err = s.begin(ctx, h, v.Holding)
+		case h.current.pauseTooLong(s.now):
+			_, err = s.pause(ctx, h.current)
 		}
 		if err == nil && found.Layout == "" {
 			_, err = s.write(ctx, s.insertStore(), t.store, format, layout)
@@ -136,15 +139,16 @@ func (t *tables) Open(ctx context.Context, v pool.View, layout string) error {
 }
 
 // readOrCreate runs DDL only if a table is missing, because even CREATE TABLE IF NOT EXISTS needs the right.
-func (t *tables) readOrCreate(ctx context.Context, s *session, v *pool.View) (histories, error) {
+func (t *tables) readOrCreate(ctx context.Context, s *session, v *pool.View, holding bool) (histories, error) {
 	var failure error
-	// On PostgreSQL, those who create a table at the same moment as another fail. The table is there.
+	// If two sessions create a table at once, PostgreSQL fails one of them. So a failure counts only
+	// if the table is still missing.
 	for attempts := 0; ; attempts++ {
 		h, err := t.read(ctx, s, []int64{0}, v)
 		if !matches(err, t.noTable) || s.unusable != nil {
 			return h, cmp.Or(s.unusable, err)
 		}
-		if seen := t.seen.Load(); seen != nil && time.Since(*seen) < t.restoreGap {
+		if seen := t.seen.Load(); holding && seen != nil && time.Since(*seen) < t.restoreGap {
 			return h, &guid.RetryError{Err: errDropped}
 		}
 		if attempts == 3 {
@@ -167,8 +171,8 @@ func (t *tables) Pause(ctx context.Context, v *pool.View) error {
 		if paused = h.current; err != nil || paused.version() != v.Version {
 			return err
 		}
-		paused.until = s.now + pauseFor.Milliseconds()
-		return s.pause(ctx, h.current)
+		paused, err = s.pause(ctx, h.current)
+		return err
 	}); err != nil {
 		return err
 	}

@@ -27,6 +27,9 @@ func (a *abandonedClaims) takeAll() (records []Record) {
 
 // releaseAbandoned frees the workers of those claims. No lease was made from them, so they issued
 // nothing. A claim that has not taken effect still may, and is remembered until its mark has passed.
+//
+// An inherited record is left alone, though it has the claim's token. It comes from before a loss of
+// data, and the worker may have had another holder since, whose mark was lost.
 func (p *Pool) releaseAbandoned(ctx context.Context, layout string, caller callerClock) error {
 	claims := p.abandoned.takeAll()
 	if len(claims) == 0 {

@@ -17,13 +17,14 @@ type Backend interface {
 	Swap(ctx context.Context, v View, old, next Record) (swapped bool, err error)
 }
 
-// A DurableBackend seldom loses a write. It can then afford marks that no fence would cover, so
-// holders renew without the server's clock, and a loss is met with a short pause.
+// A DurableBackend seldom loses a write. Any other backend must cap every mark by the server's clock,
+// so that it can outwait them all after a loss. This one needs no cap, so its holders renew without
+// the server's clock, and it meets a loss with a short pause.
 type DurableBackend interface {
 	Backend
 	// SwapOwn is Swap for a record that the caller wrote, which needs no view. It also returns the server's time.
 	SwapOwn(ctx context.Context, old, next Record) (now int64, swapped bool, err error)
-	// Pause sets a fence that leaves every holder time for a renewal, and brings v up to date with it.
+	// Pause begins a pause that leaves every holder time for a renewal, and brings v up to date with it.
 	Pause(ctx context.Context, v *View) error
 }
 
@@ -34,6 +35,14 @@ type View struct {
 	Ready   bool   // the store exists, and has dealt with any loss of data
 	Records map[int64]Record
 
+	// Empty is set if a durable backend has nothing left, of this store or of any other.
+	Empty bool
+	// New is set just after a durable backend was first used. It may only have been emptied, and its
+	// holders may not have noticed yet. See [Search.Starters].
+	New bool
+	// Holding is set if this process has a lease from the store, so a store that is missing has been
+	// lost, and is not new. The pool sets it, not the backend.
+	Holding bool
 	// LocalClock is set if Now comes from the caller's own host, and so is no second opinion.
 	LocalClock bool
 	// Skew is Now less the caller's clock. The pool sets it, not the backend.
@@ -47,9 +56,9 @@ type View struct {
 	Half int64
 	// NoFailover is set instead by a store that can have no predecessor.
 	NoFailover bool
-	// Fence is a time after the latest loss of data, and the least floor of any claim. Nothing is
-	// claimed until it has passed, and meanwhile Fenced is set, to give a claim its answer. Unless
-	// the backend is durable, it covers every mark that was lost.
+	// Fence is the end of the latest pause, and the least floor of any claim. Until it has passed,
+	// Fenced is set, and returns the error for a claim. Unless the backend is durable, the fence is
+	// later than every mark that was lost.
 	Fence  int64
 	Fenced func() error
 	// Version is the backend's own name for the state that Swap compares. Each fence changes it.
@@ -59,7 +68,7 @@ type View struct {
 // A Record is one worker's entry. The zero Record, with its Worker, is one that does not exist.
 type Record struct {
 	Worker      int64
-	Mark, Floor int64         // the time reserved, and the mark that the owner found
+	Mark, Floor int64         // the latest time that the owner may use, and the mark that it found
 	Token       string        // the owner's; "" once released
 	Holder      string        // the owner's host and process
 	Reach       time.Duration // the owner's window + skew, if the backend keeps it
@@ -77,11 +86,11 @@ func (v *View) record(worker int64) Record {
 	return r
 }
 
-// leased reports whether the owner's reservation lasts. Nobody else may take such a worker.
+// leased reports whether the owner's lease lasts. Nobody else may take such a worker.
 func (r *Record) leased(now int64) bool { return r.Token != "" && r.Mark >= now }
 
 // markTooFarAhead reports whether r's mark is beyond any that a holder could have been granted,
-// if the server's clock is right. One that takes its record back gets the fence, whatever its window.
+// if the server's clock is right. A holder that takes its record back gets the fence, whatever its window.
 func (v *View) markTooFarAhead(r *Record) bool {
 	return r.Mark-v.Now > cmp.Or(r.Reach, v.Reach).Milliseconds() && r.Mark > v.Fence
 }

@@ -25,10 +25,11 @@ func (l clockLease) Skew() (skew, limit time.Duration) { return l.skew, l.pool.S
 
 // compare is the backend's Read, with a comparison of the clocks.
 func (p *Pool) compare(ctx context.Context, workers []int64, caller callerClock) (v View, skewErr, err error) {
-	sent := caller.now()
+	sent, holding := caller.now(), p.held.Load() > 0
 	if v, err = p.backend.Read(ctx, workers); err != nil {
 		return v, nil, err
 	}
+	v.Holding = holding
 	if p.Skew == 0 {
 		v.Now = sent
 		return v, nil, nil

@@ -37,6 +37,7 @@ type server struct {
 	lag                     time.Duration // before its reply comes back
 	restarted, ignoreWrites bool
 	durable, loseReplies    bool
+	isNew                   bool
 	late                    func() // delivers the swap that was held
 	hold                    bool   // keep back the next swap, and fail it
 	read, swaps             atomic.Int64
@@ -46,7 +47,7 @@ func (s *server) Read(ctx context.Context, workers []int64) (View, error) {
 	time.Sleep(s.delay)
 	v, err := s.Memory.Read(ctx, workers)
 	v.NoFailover, v.Half, v.Reach, v.Ready = false, s.half, window+skew, v.Ready && !s.restarted
-	v.LocalClock, v.Now = false, s.now()
+	v.LocalClock, v.Now, v.New = false, s.now(), s.isNew
 	s.describeFence(&v)
 	time.Sleep(s.lag)
 	s.read.Add(int64(max(len(workers), len(v.Records))))

@@ -14,10 +14,11 @@ import (
 // forgotten and then takes effect costs only the lease.
 const maxPending = 1024
 
-// readEvery is how often a renewal reads the store though it need not. That records a new history
-// which no claim has met; unrecorded, it would take the same half as the one after it.
+// readEvery is how often a renewal reads the store though it need not. The read makes the store notice
+// a failover that no claim has met. Otherwise the next failover would come back to the same half.
 const readEvery = 10 * time.Minute
 
+// A lease is the hold on one worker. One goroutine uses it at a time.
 type lease struct {
 	pool       *Pool
 	layout     string
@@ -26,10 +27,10 @@ type lease struct {
 	skew       time.Duration // as of the latest renewal that the server answered
 	agreed     callerClock   // the caller's clock, when the server last agreed with it
 
-	record   Record    // the latest that the server has confirmed; empty, but for Worker, once released
-	reserved int64     // the highest mark asked for and confirmed; a fence can put the record's beyond it
-	read     time.Time // the process's time at the claim, or at the latest read for readEvery
-	version  string    // of the store, when the lease last read it and then wrote
+	record    Record    // the latest that the server has confirmed; empty, but for Worker, once released
+	confirmed int64     // the highest mark asked for and confirmed; a fence can put the record's beyond it
+	read      time.Time // the process's time at the claim, or at the latest read for readEvery
+	version   string    // of the store, when the lease last read it and then wrote
 	// pending has the tokens of the writes since record, which may or may not have happened. Each is
 	// made just before its write and used once, so that copies of a process write different ones.
 	pending []string
@@ -39,23 +40,35 @@ func (l *lease) Info() (int64, time.Time, time.Duration) {
 	return l.record.Worker, time.UnixMilli(l.floor), l.pool.Window
 }
 
-func (l *lease) owns(r *Record) bool {
-	return r.Token != "" && !r.Inherited && (r.Token == l.record.Token || slices.Contains(l.pending, r.Token))
-}
+// An ownership is what a record on the server means to a lease.
+type ownership int
 
-// lostByServer reports whether the server has lost the lease's latest write, and has no later one.
-func (l *lease) lostByServer(r *Record) bool {
-	if order, ok := tokenOrder(r.Token); ok && !r.Inherited {
-		ours, _ := tokenOrder(l.record.Token)
-		return order < ours
+const (
+	ours      ownership = iota // the lease wrote it
+	forgotten                  // the server has lost the lease's latest write, and has no later one
+	theirs                     // a successor wrote it, or a copy of this process
+)
+
+func (l *lease) ownership(r *Record) ownership {
+	order, ordered := TokenOrder(r.Token)
+	latest, _ := TokenOrder(l.record.Token)
+	switch {
+	case !r.Exists || r.Inherited:
+		return forgotten
+	case r.Token != "" && (r.Token == l.record.Token || slices.Contains(l.pending, r.Token)):
+		return ours
+	case ordered && order < latest:
+		return forgotten
+	case !ordered && !r.Damaged && r.Mark <= l.floor: // a released record has only its mark to show its age
+		return forgotten
 	}
-	// A record that is released has no token to compare. Those before the claim are under its floor.
-	return !r.Exists || r.Inherited || !r.Damaged && r.Mark <= l.floor
+	return theirs
 }
 
-// lasts reports whether the reservation covers now. Nobody takes a worker over until it has ended.
-func (l *lease) lasts(now int64) bool { return l.record.Token != "" && l.reserved >= now }
+// lasts reports whether the lease's mark covers now. Nobody takes the worker over until it has passed.
+func (l *lease) lasts(now int64) bool { return l.record.Token != "" && l.confirmed >= now }
 
+// Extend is one swap if the backend is durable and nothing is amiss. Otherwise it reads first.
 func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 	p, asked := l.pool, mark.UnixMilli()
 	caller := clockAt(mark.Add(-p.Window))
@@ -82,33 +95,46 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 	})
 }
 
+// readAndRenew renews the lease if nobody else can have had the worker since its latest write.
+//
+// A claim takes a worker only after its mark has passed. So while the lease lasts it has no successor,
+// whatever the server has forgotten. After that, only the record can show that there is none, and only
+// if the store has lost no data since the lease last read it.
+//
+//	The record is   The lease lasts   It has run out
+//	ours            renew             renew if the store's version is the same; otherwise lost
+//	forgotten       take it back      lost
+//	theirs          lost              lost
 func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerClock, paced bool) error {
 	p, worker := l.pool, l.record.Worker
-	notOurs := fmt.Errorf("%w: the record of worker %d is not ours any more", guid.ErrLeaseLost, worker)
+	lost := fmt.Errorf("%w: the record of worker %d is not ours any more", guid.ErrLeaseLost, worker)
 	for refused := (refusals{}); ; {
 		v, err := p.read(ctx, l.layout, []int64{worker}, caller, paced)
 		if v.Now != 0 {
 			l.skew = v.Skew
 		}
 		old := v.record(worker)
-		owns, floor := l.owns(&old), old.Floor
+		whose, floor := l.ownership(&old), old.Floor
+		// This comes before the error, which may be about the clocks. A process restored from a snapshot
+		// has a wrong clock too, and must stop issuing at once.
+		if whose == theirs && v.Ready && v.Unusable == nil {
+			return lost
+		}
 		switch {
-		case v.Ready && v.Unusable == nil && !owns && !l.lostByServer(&old):
-			return notOurs // whatever the clocks say: a restored snapshot has both faults
 		case err != nil:
+		case whose == ours && (l.lasts(caller.now()) || v.Version == l.version):
+		case whose == forgotten && l.lasts(max(v.Now, caller.now())): // by both clocks, since either may be slow
+			floor, err = l.takeBack(ctx, &v, &old)
+		default:
+			err = lost
+		}
+		if err != nil {
 			return err
-		case owns && (l.lasts(caller.now()) || v.Version == l.version):
-		case !owns && l.lasts(max(v.Now, caller.now())): // a slow server must not revive a lease
-			if floor, err = l.takeBack(ctx, &v, &old); err != nil {
-				return err
-			}
-		default: // the lease ran out, and the server may have lost the claim of a successor
-			return notOurs
 		}
 		renewed, err := l.write(old, floor, asked, func(next Record) (bool, error) { return p.swap(ctx, v, old, next, refused) })
 		if renewed {
 			l.version = v.Version
-			if !paced {
+			if !paced { // so the read has compared the clocks
 				l.agreed = caller
 			}
 		}
@@ -119,7 +145,7 @@ func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerCloc
 }
 
 // takeBack prepares to replace a record that the server has lost, and returns the floor to write.
-// It pauses claims, because other holders' records are likely to be lost too.
+// It begins a pause, because other holders' records are likely to be lost too.
 func (l *lease) takeBack(ctx context.Context, v *View, old *Record) (floor int64, err error) {
 	if l.pool.durable != nil && v.Fenced == nil {
 		err = l.pool.durable.Pause(ctx, v)
@@ -129,19 +155,24 @@ func (l *lease) takeBack(ctx context.Context, v *View, old *Record) (floor int64
 
 // write has swap replace old with a record of this lease, under a new token.
 func (l *lease) write(old Record, floor, asked int64, swap func(next Record) (bool, error)) (bool, error) {
-	next := l.pool.owned(old.Worker, max(asked, l.reserved, old.Mark), floor, tokenAfter(0, l.record.Token, old.Token))
+	next := l.pool.owned(old.Worker, max(asked, l.confirmed, old.Mark), floor, TokenAfter(0, l.record.Token, old.Token))
 	swapped, err := swap(next)
 	if err != nil {
 		l.pending = append(l.pending[max(0, len(l.pending)-maxPending):], next.Token)
 	} else if swapped {
-		l.record, l.reserved, l.pending = next, max(l.reserved, asked), nil
+		l.record, l.confirmed, l.pending = next, max(l.confirmed, asked), nil
 	}
 	return swapped, err
 }
 
-// Release asks nothing of the clocks.
+// Release frees the worker, and lowers its mark to last. The clocks need not agree for that.
+// If the server has forgotten the record, Release writes it again, since a successor whose clock is
+// behind needs the mark.
 func (l *lease) Release(ctx context.Context, last time.Time) error {
 	p, worker := l.pool, l.record.Worker
+	if l.record.Token != "" {
+		defer p.held.Add(-1)
+	}
 	defer func() { l.record, l.pending = Record{Worker: worker}, nil }()
 	released := func(mark, floor int64) Record {
 		return Record{Worker: worker, Mark: max(min(mark, last.UnixMilli()), floor), Floor: floor}
@@ -159,10 +190,10 @@ func (l *lease) Release(ctx context.Context, last time.Time) error {
 			}
 			old := v.record(worker)
 			mark, floor := old.Mark, old.Floor
-			switch {
-			case l.owns(&old):
-			case l.lostByServer(&old) && l.lasts(max(v.Now, l.agreed.now())): // a slower successor still needs the mark
-				mark = l.reserved
+			switch whose := l.ownership(&old); {
+			case whose == ours:
+			case whose == forgotten && l.lasts(max(v.Now, l.agreed.now())):
+				mark = l.confirmed
 				floor, err = l.takeBack(ctx, &v, &old)
 			default:
 				return nil
@@ -177,11 +208,15 @@ func (l *lease) Release(ctx context.Context, last time.Time) error {
 	})
 }
 
-// readToRelease opens only a durable store. Any other's next fence will cover the lease's mark.
+// readToRelease returns a view that is not Ready if the store is to be left as it is:
+//   - A store that is not durable is never opened. Its next fence will cover the lease's mark.
+//   - Nor is one that has vanished whole. Opening it would begin a pause, for which the next test of a
+//     suite that wipes its tables would have to wait. If a restore is under way, that brings its own pause.
 func (l *lease) readToRelease(ctx context.Context) (View, error) {
 	p, workers := l.pool, []int64{l.record.Worker}
-	if p.durable == nil {
-		return p.backend.Read(ctx, workers)
+	v, err := p.backend.Read(ctx, workers)
+	if err != nil || p.durable == nil || v.Empty && v.Unusable == nil {
+		return v, err
 	}
 	return p.read(ctx, l.layout, workers, l.agreed, true)
 }

@@ -100,6 +100,22 @@ func TestClaimWhoseAnswerNeverCameIsReleasedByTheNext(t *testing.T) {
 	})
 }
 
+func TestAbandonedClaimFromBeforeALossIsNotReleased(t *testing.T) {
+	bubble(t, func(t *testing.T, s *server) {
+		p := s.pool(0, 0)
+		s.hold = true
+		_, err := p.Claim(t.Context(), layout(), time.Now())
+		require.ErrorIs(t, err, errLostReply)
+		s.late()
+		inherited := s.records[0]
+		inherited.Inherited = true
+		s.records[0] = inherited
+		_, err = p.Claim(t.Context(), layout(), time.Now())
+		require.ErrorIs(t, err, guid.ErrNoWorker)
+		assert.Equal(t, inherited, s.records[0])
+	})
+}
+
 func TestLateClaimCannotLowerAMark(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *server) {
 		s.hold = true
@@ -178,7 +194,7 @@ func TestSlowServerDoesNotLetALeaseThatRanOutWriteItsMark(t *testing.T) {
 	})
 }
 
-// The holder's clocks stand still while its machine is paused.
+// The holder's clocks stand still while its machine is frozen.
 func TestSlowHolderDoesNotReviveALeaseThatRanOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{durable: true}
@@ -193,7 +209,7 @@ func TestSlowHolderDoesNotReviveALeaseThatRanOut(t *testing.T) {
 
 func TestClaimIsOrderedAfterATokenThatIsAheadOfTheClock(t *testing.T) {
 	onBoth(t, func(t *testing.T, s *server) {
-		s.put(t, 0, -time.Hour, tokenAfter(s.now()+1000))
+		s.put(t, 0, -time.Hour, TokenAfter(s.now()+1000))
 		backup := maps.Clone(s.records)
 		l := claim(t, s.pool(0, 0))
 		s.records = backup

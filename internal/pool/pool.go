@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/snowguid/snowguid/guid"
@@ -40,6 +41,7 @@ type Pool struct {
 	// separate so that claims cannot hold up renewals.
 	claims, leases chan struct{}
 	abandoned      abandonedClaims
+	held           atomic.Int64 // leases that have not been released
 }
 
 // New returns a pool that has up to parallel claims in flight, and whose errors begin with name.
@@ -78,7 +80,7 @@ func (p *Pool) do(ctx context.Context, slots chan struct{}, f func() error) erro
 // Claim implements [guid.Store].
 func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Lease, error) {
 	caller := clockAt(now)
-	search := Search{Last: 1<<max(l.WorkerBits, 0) - 1}
+	search := Search{Last: 1<<max(l.WorkerBits, 0) - 1, Starters: p.durable != nil}
 	if p.Workers != nil {
 		search.First, search.Last = p.Workers[0], p.Workers[1]
 	}
@@ -98,6 +100,7 @@ func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Le
 	if err != nil {
 		return nil, err
 	}
+	p.held.Add(1)
 	if held.localClock {
 		return held, nil
 	}
@@ -120,7 +123,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		if floor > mark && p.untilLeasesExpire(&v, s) > 0 {
 			break // a dead holder's worker would come free sooner
 		}
-		next := p.owned(old.Worker, mark, floor, tokenAfter(v.Now, old.Token))
+		next := p.owned(old.Worker, mark, floor, TokenAfter(v.Now, old.Token))
 		swapped, err := p.swap(ctx, v, old, next, refused)
 		if err != nil && ctx.Err() == nil { // perhaps only the reply was lost
 			after, readErr := p.backend.Read(ctx, []int64{old.Worker})
@@ -134,7 +137,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 		}
 		return &lease{
 			pool: p, layout: layout, floor: floor, localClock: v.LocalClock, agreed: caller,
-			record: next, reserved: next.Mark, read: time.Now(), version: v.Version,
+			record: next, confirmed: next.Mark, read: time.Now(), version: v.Version,
 		}, nil
 	}
 	if err != nil {
@@ -195,8 +198,9 @@ func (p *Pool) noWorkerError(v *View, s Search) error {
 	return err
 }
 
-// read returns a view that a reservation may rest on. Unless anySkew is set, nothing is written
-// before the clocks have agreed. A view that comes with an error is still what the server showed.
+// read returns a view that a write may rest on, and opens the store first if it must.
+// Unless anySkew is set, nothing is written before the clocks have agreed.
+// A view that comes with an error is still what the server showed.
 func (p *Pool) read(ctx context.Context, layout string, workers []int64, caller callerClock, anySkew bool) (View, error) {
 	for opened := false; ; opened = true {
 		v, skewErr, err := p.compare(ctx, workers, caller)

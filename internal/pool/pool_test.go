@@ -168,6 +168,18 @@ func TestReservedWorkerIsNotClaimedEvenWithoutItsToken(t *testing.T) {
 	})
 }
 
+func TestReserveRefusesAMarkThatIsAheadOfEitherClock(t *testing.T) {
+	for _, serverAhead := range []time.Duration{-skew, skew} {
+		bubble(t, func(t *testing.T, s *server) {
+			s.clockError = serverAhead
+			s.put(t, 0, serverAhead/2, "")
+			require.ErrorIs(t, s.pool(0, 0).Reserve(t.Context(), layout(), 0, "backfill"), guid.ErrWorkerHeld, serverAhead)
+			time.Sleep(skew / 2)
+			require.NoError(t, s.pool(0, 0).Reserve(t.Context(), layout(), 0, "backfill"), serverAhead)
+		})
+	}
+}
+
 func TestBadPurposeChangesNothing(t *testing.T) {
 	bubble(t, func(t *testing.T, s *server) {
 		for _, purpose := range []string{"", "\xff", "a\x00", strings.Repeat("p", 256)} {

@@ -44,6 +44,7 @@ func (p *Pool) tryReserve(ctx context.Context, l guid.Layout, worker int64, purp
 			return v.Fenced()
 		}
 		old := v.record(worker)
+		// The worker's new user may go by either clock, so the mark must have passed by both.
 		err = CheckReservable(describe(&v, old), time.UnixMilli(min(v.Now, caller.now())), purpose)
 		if err != nil || old.Mark == Forever && old.Holder == purpose {
 			return err

@@ -126,6 +126,7 @@ func TestServerThatReturnsChangesHalfAndIsPausedOnlyOnce(t *testing.T) {
 	d := mariadb.start(t, "--server-id=1")
 	half := func() int64 { return workerOf(claim(t, d.store(t))) % 2 }
 	halves := []int64{half()}
+	d.age()
 	d.Exec("SET GLOBAL server_id = 3")
 	d.passPause(t)
 	for _, id := range []string{"3", "1", "3", "1"} {
@@ -152,6 +153,7 @@ func TestBlueGreenKeepsReplicating(t *testing.T) {
 	t.Parallel()
 	blue, green := pgx.start(t, "wal_level=logical"), pgx.start(t)
 	use(t, blue.store(t, only(9)))
+	blue.age()
 	finish := green.Subscribe(blue.Server)
 	green.requireOtherHalf(t, []int64{1, 3, 5})
 	assert.ElementsMatch(t, []int64{1, 3, 5}, blue.loseClaims(t))
@@ -204,6 +206,7 @@ func TestRequestsMayAlternateBetweenTheWritersOfACluster(t *testing.T) {
 	t.Parallel()
 	first := mariadb.start(t)
 	use(t, first.store(t))
+	first.age()
 	second := first
 	second.dsn += "&server_id=2"
 	second.passPause(t)

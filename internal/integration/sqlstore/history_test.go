@@ -14,7 +14,7 @@ import (
 	"github.com/snowguid/snowguid/guid/sqlstore"
 )
 
-const paused = "holders get time to write their records again"
+const paused = "running generators get 12s to write their records again"
 
 // requirePause checks that a claim is told to wait, and returns for how long.
 func (d database) requirePause(t *testing.T) time.Duration {
@@ -53,7 +53,6 @@ func TestHistories(t *testing.T) {
 			check{"RestartIsNoNewHistory", restartIsNoNewHistory},
 			check{"VanishedTablesAreLeftToTheRestore", vanishedTables},
 			check{"VanishedRowsAreLeftToTheRestore", vanishedRows},
-			check{"BothTablesEmptied", bothTablesEmptied},
 			check{"PauseFromAWrongClockStartsAgain", pauseFromAWrongClock},
 			check{"OperatorWaitsForThePause", operatorWaitsForThePause},
 		)
@@ -128,7 +127,7 @@ func TestRestoreGapCountsFromTheLatestRenewal(t *testing.T) {
 
 func vanishedRows(t *testing.T, d database) {
 	lease := claim(t, d.store(t))
-	d.script("DELETE FROM snowguid_workers;\nDELETE FROM snowguid_stores;\n")
+	d.deleteRows()
 	emptied := d.contents(t)
 	require.Error(t, lease.Extend(within(t, 500*ms), nextMark(lease)))
 	assert.Equal(t, emptied, d.contents(t))
@@ -152,19 +151,6 @@ func TestHolderWithAShortWindowIsListedAsHeldDuringAPause(t *testing.T) {
 	d.Exec("DELETE FROM snowguid_workers WHERE name = 'messages'")
 	require.NoError(t, renew(t, lease))
 	assert.Equal(t, guid.WorkerHeld, list(t, d.store(t))[0].State)
-}
-
-func bothTablesEmptied(t *testing.T, d database) {
-	empty := func() { d.script("TRUNCATE snowguid_workers;\nTRUNCATE snowguid_stores;\n") }
-	store := d.store(t, only(0))
-	g, err := guid.Acquire(t.Context(), store)
-	require.NoError(t, err)
-	empty()
-	require.NoError(t, g.Close())
-	assert.Len(t, list(t, store), 1, "Close has written its mark")
-	empty()
-	_, err = store.Claim(t.Context(), guid.Standard(), time.Now())
-	require.ErrorContains(t, err, paused, "this Store knows that the database is not new")
 }
 
 func pauseFromAWrongClock(t *testing.T, d database) {
@@ -225,7 +211,9 @@ func TestDatabaseMadeFromATemplateIsANewHistory(t *testing.T) {
 	require.NoError(t, db.Close())
 	d.Exec("CREATE DATABASE copied TEMPLATE original")
 	d.dsn = dsn("copied")
-	d.requirePause(t)
+	_, err := d.store(t).Claim(t.Context(), guid.Standard(), time.Now())
+	require.ErrorContains(t, err, paused)
+	require.ErrorContains(t, err, "a cloned template")
 }
 
 // No server shows a DELETE as a new history, and no more would it a disk's snapshot.

@@ -79,7 +79,7 @@ func TestHoldersRenewThroughAWrongServerClock(t *testing.T) {
 		require.NoError(t, err)
 		setOff(5 * time.Hour)
 		time.Sleep(3 * time.Second)
-		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NoError(t, g.Ready()) }, patience, 10*ms, "past its first reservation")
+		require.EventuallyWithT(t, func(t *assert.CollectT) { assert.NoError(t, g.Ready()) }, patience, 10*ms, "past its first mark")
 		assert.Equal(t, hasClock, g.Stats().StoreSkew > 4*time.Hour)
 		require.NoError(t, g.Close())
 	})

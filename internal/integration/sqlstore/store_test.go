@@ -38,6 +38,8 @@ func TestEveryDatabase(t *testing.T) {
 			check{"OperatorCreatesNoTables", operatorCreatesNoTables},
 			check{"SkewedClockCreatesNoTables", skewedClockCreatesNoTables},
 			check{"AnotherLayoutOrFormatIsRefused", anotherLayoutOrFormat},
+			check{"WrongDialectIsNamed", wrongDialectIsNamed},
+			check{"StatementsNeedNoSetting", statementsNeedNoSetting},
 			check{"PinnedDatabaseOpensWhole", pinnedDatabaseOpensWhole},
 		)
 	})

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -31,6 +32,7 @@ const (
 func TestMain(m *testing.M) {
 	_ = flag.Set("test.parallel", "4") // a default: these tests mostly wait
 	_ = mysql.SetLogger(&mysql.NopLogger{})
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	os.Exit(m.Run())
 }
 
@@ -225,7 +227,7 @@ func workerOf(lease guid.Lease) int64 {
 	return worker
 }
 
-// nextMark is what a holder would reserve now.
+// nextMark is what a holder would ask for now.
 func nextMark(lease guid.Lease) time.Time {
 	_, _, window := lease.Info()
 	return time.Now().Add(window).Truncate(ms).UTC()
