@@ -10,6 +10,7 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"syscall"
@@ -84,6 +85,7 @@ func layout() guid.Layout {
 
 func TestMain(m *testing.M) {
 	_ = mysql.SetLogger(&mysql.NopLogger{})
+	slog.SetDefault(slog.New(slog.DiscardHandler))
 	text := os.Getenv(childEnv)
 	if text == "" {
 		_ = flag.Set("test.parallel", "4") // a default: these tests mostly sleep

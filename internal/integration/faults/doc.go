@@ -1,3 +1,3 @@
 // Package faults holds the tests that put real processes and real Redis servers through crashes,
-// pauses and data loss. Each collects every ID issued and checks for duplicates and decreases.
+// freezes and data loss. Each collects every ID issued and checks for duplicates and decreases.
 package faults

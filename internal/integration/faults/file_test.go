@@ -30,11 +30,11 @@ func TestLockFileDeletedUnderAHolder(t *testing.T) {
 	blocker := f.start(config{Dir: dir}.only(1)) // so that first takes worker 0
 	first := f.start(config{Dir: dir, Last: 1})
 	blocker.close()
-	first.pause()
+	first.freeze()
 	require.NoError(t, os.Remove(filepath.Join(dir, "0.lock")))
 	second := f.spawn(config{Dir: dir})
 	require.Eventually(t, func() bool { _, err := os.Stat(filepath.Join(dir, "0.lock")); return err == nil }, patience, ms)
-	first.resume()
+	first.thaw()
 
 	second.awaitLine("ready")
 	first.outlast(200 * ms)
@@ -83,10 +83,10 @@ func TestFailedWriteStopsAtTheMarkAndHeals(t *testing.T) {
 	f, c := newFleet(t), config{Dir: t.TempDir()}
 	first := f.start(c)
 	first.tell("fail writes")
-	reserved := layout().MinID(time.Now().Add(3*time.Second + 2*ms))
+	mark := layout().MinID(time.Now().Add(3*time.Second + 2*ms))
 	first.awaitLine("file too large")
 	first.awaitLine("lease lost")
-	assert.Less(t, first.issued()[len(first.issued())-1], reserved)
+	assert.Less(t, first.issued()[len(first.issued())-1], mark)
 
 	first.tell("allow writes")
 	first.outlast(0)

@@ -5,6 +5,8 @@ package faults
 import (
 	"bufio"
 	"encoding/json"
+	"flag"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -22,6 +24,9 @@ import (
 )
 
 const patience = 40 * time.Second // how long a test waits for anything
+
+// previous tests a rolling upgrade. Build it in a checkout of the earlier release, with "go test -c".
+var previous = flag.String("previous", "", "this package's test binary from an earlier release, which every second child runs")
 
 // A fleet is a test's child processes. When the test ends, it checks all their IDs.
 type fleet struct {
@@ -53,7 +58,11 @@ func (f *fleet) spawn(c config) *holder {
 	}
 	text, err := json.Marshal(c)
 	require.NoError(f.t, err)
-	h := &holder{t: f.t, cmd: exec.Command(os.Args[0]), ended: make(chan struct{})}
+	program := os.Args[0]
+	if *previous != "" && len(f.holders)%2 == 0 {
+		program = *previous
+	}
+	h := &holder{t: f.t, cmd: exec.Command(program), ended: make(chan struct{})}
 	h.cmd.Env = append(os.Environ(), childEnv+"="+string(text), "GORACE=atexit_sleep_ms=0 halt_on_error=1")
 	h.cmd.Stderr = os.Stderr
 	h.stdin, err = h.cmd.StdinPipe()
@@ -99,7 +108,7 @@ func (f *fleet) check() {
 	var all, ticks []guid.ID // ticks has the ID with sequence 0, once for each process that used it
 	for _, h := range f.holders {
 		h.kill()
-		assert.LessOrEqual(f.t, h.cmd.ProcessState.ExitCode(), 1, "a child crashed")
+		assert.LessOrEqual(f.t, h.cmd.ProcessState.ExitCode(), 1, "a child crashed: %s", h.report())
 		assert.True(f.t, slices.IsSorted(h.ids), "a holder's IDs decreased")
 		all = append(all, h.ids...)
 		own := make([]guid.ID, len(h.ids))
@@ -129,8 +138,8 @@ func (h *holder) await(what string, done func() bool) {
 		if ok {
 			return
 		}
-		if lines := h.output(); ended || time.Now().After(deadline) {
-			require.FailNow(h.t, "a child never gave "+what, "its last words: %v", lines[max(0, len(lines)-3):])
+		if ended || time.Now().After(deadline) {
+			require.FailNow(h.t, "a child never gave "+what, h.report())
 		}
 		select {
 		case <-h.ended:
@@ -191,8 +200,34 @@ func (h *holder) tell(command string) {
 	h.awaitLine("did " + command)
 }
 
-func (h *holder) pause()  { require.NoError(h.t, h.cmd.Process.Signal(syscall.SIGSTOP)) }
-func (h *holder) resume() { require.NoError(h.t, h.cmd.Process.Signal(syscall.SIGCONT)) }
+func (h *holder) freeze() { h.signal(syscall.SIGSTOP) }
+func (h *holder) thaw()   { h.signal(syscall.SIGCONT) }
+
+// signal fails the test if the child has ended, and says how it did.
+func (h *holder) signal(s syscall.Signal) {
+	if err := h.cmd.Process.Signal(s); err != nil {
+		h.kill() // waits for the rest of its output
+		require.FailNow(h.t, fmt.Sprintf("signal %q: %v", s, err), h.report())
+	}
+}
+
+func (h *holder) hasEnded() bool {
+	select {
+	case <-h.ended:
+		return true
+	default:
+		return false
+	}
+}
+
+// report gives the child's exit status or signal, and its last words. A panic goes to the test's stderr.
+func (h *holder) report() string {
+	state, lines := "still running", h.output()
+	if h.hasEnded() {
+		state = h.cmd.ProcessState.String()
+	}
+	return fmt.Sprintf("child %d: %s, after %d IDs; its last words: %v", h.cmd.Process.Pid, state, len(h.issued()), lines[max(0, len(lines)-3):])
+}
 
 func (h *holder) kill() {
 	_ = h.cmd.Process.Kill()
@@ -202,5 +237,5 @@ func (h *holder) kill() {
 func (h *holder) close() {
 	require.NoError(h.t, h.stdin.Close())
 	<-h.ended
-	require.Zero(h.t, h.cmd.ProcessState.ExitCode(), h.output())
+	require.Zero(h.t, h.cmd.ProcessState.ExitCode(), h.report())
 }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"flag"
 	"fmt"
 	"maps"
 	"math/rand/v2"
@@ -22,6 +23,8 @@ import (
 	"github.com/snowguid/snowguid/internal/sqltest"
 )
 
+var event = flag.String("event", "", "the only event that the soaks of histories are to have")
+
 // A site is a database with a spare server, and the generators that use it. All settings are the
 // defaults, but for a pool so small that a wrong choice of worker is likely to be a shared one.
 type site struct {
@@ -31,6 +34,7 @@ type site struct {
 	// Users of near follow the primary at once. Those of far stay behind until an event is over.
 	near, far  *cable
 	live, done []*user
+	began      time.Time // when the store was made, or later
 }
 
 const siteWorkers = 128
@@ -159,6 +163,18 @@ func (s *site) events() map[string]func() {
 				s.start(10, s.near)
 			}
 		},
+		"start during a restore": func() {
+			backup := s.primary.Dump()
+			time.Sleep(time.Until(s.began.Add(13 * time.Second))) // a store's very first holders have starter workers
+			earlier := len(s.live)
+			s.start(20, s.near)
+			s.retire(earlier)
+			s.primary.Exec("DROP TABLE snowguid_stores, snowguid_workers") // as a restore does first
+			s.start(8, s.near)
+			time.Sleep(time.Second)
+			s.primary.Restore(backup)
+			s.start(4, s.near)
+		},
 		"truncate": func() { s.inPlace(func() { s.primary.Exec("TRUNCATE snowguid_workers") }) },
 		"move by dump": func() {
 			s.spare.Restore(s.primary.Dump())
@@ -214,8 +230,8 @@ func (s *site) events() map[string]func() {
 	return events
 }
 
-// settle brings every holder to the primary, waits for their records, and closes all but a few.
-func (s *site) settle() {
+// regroup brings every holder to the primary, waits for their records, and closes all but a few.
+func (s *site) regroup() {
 	s.far.plug(s.primary.Addr)
 	store, renewed := s.store(s.primary.DB), time.Now().Add(2*time.Minute)
 	require.EventuallyWithT(s.t, func(t *assert.CollectT) {
@@ -262,13 +278,18 @@ func soakHistories(t *testing.T, dialect sqlstore.Dialect, start func(t *testing
 					s.retire(16)
 				}
 				s.start(4, s.near)
+				s.began = time.Now()
 				events, order := s.events(), rand.New(rand.NewPCG(*seed, uint64(i)))
 				names := slices.Sorted(maps.Keys(events))
+				if *event != "" {
+					require.Contains(t, names, *event)
+					names = []string{*event}
+				}
 				for n, next := i, first+i; n < *soak; n, next = n+sites, order.IntN(len(names)) {
 					name := names[next%len(names)]
 					t.Log(name)
 					events[name]()
-					s.settle()
+					s.regroup()
 					mu.Lock()
 					counts[name]++
 					mu.Unlock()

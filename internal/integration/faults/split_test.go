@@ -67,14 +67,14 @@ func TestSentinelSplitLeavesTwoPrimaries(t *testing.T) {
 	old.Await("info replication", "role:slave")
 	service.plug(successor.Addr)
 	live = append(live, f.start(oldSide), f.start(newSide))
-	live[0].outlast(fence) // by when every reservation that the old primary gave has run out
+	live[0].outlast(fence) // by when every lease that the old primary gave has run out
 	for _, h := range live {
 		h.outlast(0)
 	}
 }
 
 // Two servers take turns to be promoted while the other runs on. Six children on skewed clocks are
-// killed, closed, paused and moved from side to side.
+// killed, closed, frozen and moved from side to side.
 func TestSoakTwoPrimaries(t *testing.T) {
 	rng, upTo := soakRand(t)
 	f, primary, other := newFleet(t), redistest.Start(t, ""), redistest.Start(t, "")
@@ -97,7 +97,7 @@ func TestSoakTwoPrimaries(t *testing.T) {
 	faults := []func(int){
 		func(i int) { holders[i].kill(); move(i); spawn(i) },
 		func(i int) { _ = holders[i].stdin.Close(); move(i); spawn(i) },
-		func(i int) { // unlike pause, this allows for a child whose start has failed
+		func(i int) { // unlike freeze, this allows for a child whose start has failed
 			_ = holders[i].cmd.Process.Signal(syscall.SIGSTOP)
 			time.Sleep(upTo(2 * c.Window))
 			_ = holders[i].cmd.Process.Signal(syscall.SIGCONT)

@@ -7,7 +7,6 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -42,7 +41,7 @@ func (c *sqlCrowd) issuer() *holder {
 	for deadline := time.Now().Add(patience); time.Now().Before(deadline); {
 		var before [len(c.members)]int
 		for i, h := range c.members {
-			if h == nil || sqlEnded(h) {
+			if h == nil || h.hasEnded() {
 				c.Driver = c.drivers[c.rng.IntN(len(c.drivers))]
 				c.members[i] = c.spawn(c.offset(c.upTo(400*ms) - 200*ms))
 			}
@@ -50,31 +49,22 @@ func (c *sqlCrowd) issuer() *holder {
 		}
 		time.Sleep(30 * ms)
 		for _, i := range c.rng.Perm(len(c.members)) {
-			if h := c.members[i]; len(h.issued()) > before[i] && !sqlEnded(h) {
+			if h := c.members[i]; len(h.issued()) > before[i] && !h.hasEnded() {
 				return h
 			}
 		}
 	}
-	require.FailNow(c.t, "no child issues IDs", "one of them says: %v", c.members[0].output())
+	require.FailNow(c.t, "no child issues IDs", c.members[0].report())
 	return nil
-}
-
-func sqlEnded(h *holder) bool {
-	select {
-	case <-h.ended:
-		return true
-	default:
-		return false
-	}
 }
 
 // suffer runs the faults that any store can meet, and those of its own.
 func (c *sqlCrowd) suffer(faults map[string]func(*holder)) {
 	faults["kill"] = (*holder).kill
-	faults["pause"] = func(h *holder) {
-		require.NoError(c.t, h.cmd.Process.Signal(syscall.SIGSTOP))
+	faults["freeze"] = func(h *holder) {
+		h.freeze()
 		time.Sleep(c.Window + c.upTo(c.Window))
-		require.NoError(c.t, h.cmd.Process.Signal(syscall.SIGCONT))
+		h.thaw()
 	}
 	names, counts := append(slices.Sorted(maps.Keys(faults)), "kill"), map[string]int{}
 	for range *soak {
@@ -83,7 +73,9 @@ func (c *sqlCrowd) suffer(faults map[string]func(*holder)) {
 		counts[name]++
 		if c.rng.IntN(4) == 0 { // a release hands a worker over at once, so that only its mark protects it
 			h := c.issuer()
-			require.NoError(c.t, h.stdin.Close())
+			if err := h.stdin.Close(); err != nil {
+				require.FailNow(c.t, err.Error(), h.report())
+			}
 			<-h.ended
 		}
 		time.Sleep(c.upTo(c.Window / 2))
@@ -220,19 +212,19 @@ func TestSoakSQLNinetySecondOutage(t *testing.T) {
 				require.NoError(t, err)
 				return workers[0].Mark
 			}
-			reserved := mark()
+			before := mark()
 
 			calls := make(chan int)
-			go func() { // until well past all that was reserved before the outage
+			go func() { // until well past the mark from before the outage
 				n := 0
-				for ; time.Until(reserved) > -5*time.Second; n++ {
+				for ; time.Until(before) > -5*time.Second; n++ {
 					_, _ = g.Next(t.Context())
 					time.Sleep(ms)
 				}
 				calls <- n
 			}()
 			time.Sleep(time.Until(due) - 300*ms)
-			assert.Equal(t, reserved, mark(), "the renewal came before the outage")
+			assert.Equal(t, before, mark(), "the renewal came before the outage")
 			c.suffer(s)
 			t.Logf("%d calls", <-calls)
 			assert.Zero(t, g.Stats().Failures)

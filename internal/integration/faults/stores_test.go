@@ -72,7 +72,7 @@ func TestFullPoolRefusesUntilAWorkerIsFree(t *testing.T) {
 	})
 }
 
-func TestBorrowedTicksStayReserved(t *testing.T) {
+func TestBorrowedTicksStayUnderTheMark(t *testing.T) {
 	onBothStores(t, func(t *testing.T, f *fleet, c config) {
 		drifting := c
 		drifting.MaxDrift = 400 * ms
