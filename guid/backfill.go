@@ -6,16 +6,21 @@ import (
 	"time"
 )
 
-// maxSpill is how many rows with one time a resumed Backfill believes in. Nothing else tells a row
-// whose tick had filled from one that is out of order.
+// maxSpill is the most rows with one time that a resumed Backfill allows for. Such rows overflow
+// into later ticks, so the last ID of a run can be later than the next row's time. Only this limit
+// tells that case from a row that is out of order.
 const maxSpill = 1 << 24
 
 // maxRowLead is how far ahead of this host's clock a row's time may be.
 const maxRowLead = time.Minute
 
-// Backfill gives old rows unique, increasing IDs that carry the rows' own times. The same rows give the
-// same IDs in every run. It reserves nothing: give it a worker that no generator has ever had, and
-// set that aside with [ManagedStore.Reserve] or keep it outside every store's range. It is not safe for concurrent use.
+// A Backfill gives IDs to rows that already exist. Each ID holds the time at which its row was made.
+// The IDs are unique and increasing, and the same rows get the same IDs in every run.
+//
+// A Backfill does not talk to a store. Give it a worker that no generator has ever used, and keep
+// generators off that worker: call [ManagedStore.Reserve], or leave it out of every store's range.
+//
+// A Backfill is not safe for concurrent use.
 type Backfill struct {
 	layout Layout
 	worker int64
@@ -24,9 +29,14 @@ type Backfill struct {
 	latest time.Time     // a time that was allowed when the clock was last read
 }
 
-// NewBackfill starts a run. after is 0, or the last ID of an earlier run, which this one continues
-// as if it had not stopped. Only the order of its first row is checked less strictly: that row may be
-// as much earlier than after as 16 million rows would have spilled, which is 4 s in the standard layout.
+// NewBackfill returns a Backfill that makes IDs for worker in the layout l.
+//
+// For a first run, pass 0 as after. To resume a run that was interrupted, pass the last ID that it
+// gave. The remaining rows then get the IDs that they would have got without the interruption.
+//
+// A resumed run checks the order of its first row less strictly, because after may hold a later time
+// than its own row had; see [Backfill.At]. In the standard layout, the first row may be up to 4 s
+// earlier than after. In any layout, the limit is the time that the IDs of 16 million rows take up.
 func NewBackfill(l Layout, worker int64, after ID) (*Backfill, error) {
 	if err := l.checkWorkers(worker, worker); err != nil {
 		return nil, err
@@ -46,9 +56,12 @@ func NewBackfill(l Layout, worker int64, after ID) (*Backfill, error) {
 	return b, nil
 }
 
-// At returns the ID for the next row, which was made at t. Once a tick is full, its rows spill into
-// the next. Rows must come in time order: an earlier one is [ErrOutOfOrder]. A time that is over a
-// minute ahead of the system clock is [ErrFutureID]. An error changes nothing.
+// At returns the ID for the next row, which was made at t. If more rows fall in a tick than it has
+// IDs, the rest get IDs of the following ticks, which hold a slightly later time than t.
+//
+// Pass the rows in order of time. At returns [ErrOutOfOrder] if t is earlier than the previous row's
+// time, [ErrBeforeEpoch] if it is before the layout's epoch, and [ErrFutureID] if it is over a minute
+// ahead of the system clock. An error leaves b unchanged, so you can skip that row and go on.
 func (b *Backfill) At(t time.Time) (ID, error) {
 	l := &b.layout
 	if err := l.validate(); err != nil { // a zero Backfill

@@ -10,16 +10,23 @@ import (
 	"strconv"
 )
 
-// ID is an identifier from a [GUID]. Issued IDs are positive, and 0 means "no ID".
+// An ID is an identifier that a [GUID] has issued. Issued IDs are positive, so 0 can mean "no ID".
 //
-// To encoders, JSON and Redis among them, it is decimal text, and in SQL a 64-bit integer. For a
-// column that may be NULL, use *ID.
+// Use ID as the type of your fields. In SQL it is stored as a 64-bit integer. In JSON it is a
+// decimal string, because JavaScript would round a number, and in Redis it is decimal text. For a
+// column or a JSON field that may be null, use *ID.
+//
+// To find when an ID was made, and by which worker, use [Layout.Decode].
 type ID int64
 
-// Shard maps id to one of n shards, 0 to n-1. It is even for IDs from any source, unlike id % n:
-// where each tick starts at sequence 0, as in most libraries and on a mock clock, that sends a quiet
-// generator's IDs all to one shard. When n grows by one, only the IDs that land on the new shard
-// move. Results are the same in every release. Shard panics if n <= 0.
+// Shard assigns id to one of n shards, numbered 0 to n-1. It panics if n <= 0.
+//
+// Shard spreads IDs from any source evenly, which id % n does not. Most other libraries start each
+// tick at sequence 0, as this one does on a mock clock. Under light traffic their IDs then all have
+// the same low bits, and id % n can send them all to one shard.
+//
+// When n grows by one, the only IDs that move are those that go to the new shard. The result for a
+// given id and n is the same in every release.
 func (id ID) Shard(n int) int {
 	if n <= 0 {
 		panic("guid: Shard needs a positive number of shards")
@@ -37,24 +44,27 @@ func (id ID) Shard(n int) int {
 	}
 }
 
-// String returns id in decimal.
+// String returns id in decimal. [Parse] reads it.
 func (id ID) String() string { return strconv.FormatInt(int64(id), 10) }
 
-// Base32 returns id as 13 upper-case Crockford characters, which sort as the numbers do.
+// Base32 returns id as 13 upper-case characters of Crockford's alphabet. These strings sort in the
+// same order as the IDs. [ParseBase32] reads them.
 func (id ID) Base32() string {
 	var text [base32Len]byte
 	putDigits(text[:], id, base32Digits, 5)
 	return string(text[:])
 }
 
-// Hex returns id as 16 lower-case hexadecimal digits, as NSQ does. They sort as the numbers do.
+// Hex returns id as 16 lower-case hexadecimal digits, as NSQ writes its IDs. These strings sort in
+// the same order as the IDs. [ParseHex] reads them.
 func (id ID) Hex() string {
 	var text [hexLen]byte
 	putDigits(text[:], id, hexDigits, 4)
 	return string(text[:])
 }
 
-// Base58 returns id in the same characters as bwmarrin/snowflake does. They do not sort.
+// Base58 returns id as at most 11 characters, the same ones that bwmarrin/snowflake writes. These
+// strings do not sort in the order of the IDs. [ParseBase58] reads them.
 func (id ID) Base58() string {
 	var text [base58Len]byte
 	for i, rest := len(text)-1, uint64(id); ; i, rest = i-1, rest/58 {
@@ -64,7 +74,8 @@ func (id ID) Base58() string {
 	}
 }
 
-// Bytes returns id in big-endian order, so that keys sort as the numbers do. [FromBytes] reads it.
+// Bytes returns id as 8 bytes in big-endian order. As keys, these sort in the same order as the IDs.
+// [FromBytes] reads them.
 func (id ID) Bytes() (b [8]byte) {
 	binary.BigEndian.PutUint64(b[:], uint64(id))
 	return b
@@ -89,7 +100,8 @@ func (id ID) AppendText(b []byte) ([]byte, error) {
 // MarshalText implements [encoding.TextMarshaler], in decimal.
 func (id ID) MarshalText() ([]byte, error) { return id.AppendText(make([]byte, 0, decimalLen)) }
 
-// UnmarshalText implements [encoding.TextUnmarshaler] with [Parse]. An error leaves id as it was.
+// UnmarshalText implements [encoding.TextUnmarshaler]. It accepts what [Parse] accepts. On an error,
+// id is unchanged.
 func (id *ID) UnmarshalText(text []byte) error {
 	parsed, ok := readDecimal(text)
 	if !ok {
@@ -102,13 +114,17 @@ func (id *ID) UnmarshalText(text []byte) error {
 // AppendBinary implements [encoding.BinaryAppender], in decimal like [ID.MarshalBinary].
 func (id ID) AppendBinary(b []byte) ([]byte, error) { return id.AppendText(b) }
 
-// MarshalBinary implements [encoding.BinaryMarshaler]. It writes decimal text, because go-redis takes
-// a value in no other way, and an ID in Redis must equal its number. For 8 bytes, use [ID.Bytes].
+// MarshalBinary implements [encoding.BinaryMarshaler]. Despite its name, it writes decimal text.
+// go-redis calls this method to send an ID, and in Redis an ID must equal the same number sent as an
+// integer. For 8 bytes, use [ID.Bytes].
 func (id ID) MarshalBinary() ([]byte, error) { return id.MarshalText() }
 
-// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. It reads decimal text, and the 8 bytes of
-// [ID.Bytes], which is how IDs may have been stored. If 8 bytes are ASCII text, which those of no ID
-// below 2^61 are, they must be decimal; [FromBytes] has no such rule. An error leaves id as it was.
+// UnmarshalBinary implements [encoding.BinaryUnmarshaler]. It reads decimal text, and also the 8 bytes
+// of [ID.Bytes]. On an error, id is unchanged.
+//
+// If data is 8 bytes that are all ASCII text, it is read as decimal, and is an error if it is not.
+// The bytes of a few IDs from 2^61 up look like text. So if you know that data came from [ID.Bytes],
+// use [FromBytes].
 func (id *ID) UnmarshalBinary(data []byte) error {
 	if len(data) == binaryLen && !isText(data) {
 		return id.set(ID(binary.BigEndian.Uint64(data)))
@@ -131,7 +147,7 @@ func isText(data []byte) bool {
 	return true
 }
 
-// ScanRedis is [ID.UnmarshalBinary], under the name that go-redis calls for the field of a hash.
+// ScanRedis does what [ID.UnmarshalBinary] does. go-redis calls it to read a field of a hash.
 func (id *ID) ScanRedis(value string) error { return id.UnmarshalBinary([]byte(value)) }
 
 func (id *ID) set(to ID) error {
@@ -142,8 +158,8 @@ func (id *ID) set(to ID) error {
 	return err
 }
 
-// UnmarshalJSON reads a decimal string, which is what encoding/json writes because JavaScript would
-// round a number, or an integer. An error, or null, leaves id as it was.
+// UnmarshalJSON reads an ID from a JSON string of digits, or from a JSON integer. On an error or a
+// null, id is unchanged.
 func (id *ID) UnmarshalJSON(data []byte) error {
 	last := len(data) - 1
 	if last < 1 || data[0] != '"' || data[last] != '"' {
@@ -167,8 +183,8 @@ func (id *ID) UnmarshalJSON(data []byte) error {
 	return id.UnmarshalText(text)
 }
 
-// UnmarshalParam reads a path, query or form parameter for gin and echo, as [Parse] does. An empty
-// one is 0, as it is for their integers. An error leaves id as it was.
+// UnmarshalParam lets gin and echo bind an ID from a path, a query or a form. It accepts what [Parse]
+// accepts, and reads an empty parameter as 0, as they do for integers. On an error, id is unchanged.
 func (id *ID) UnmarshalParam(param string) error {
 	return id.UnmarshalText([]byte(cmp.Or(param, "0")))
 }
@@ -176,7 +192,7 @@ func (id *ID) UnmarshalParam(param string) error {
 // MarshalGQL writes id for gqlgen, as a decimal string.
 func (id ID) MarshalGQL(w io.Writer) { _, _ = io.WriteString(w, `"`+id.String()+`"`) }
 
-// UnmarshalGQL reads a decimal string or an integer for gqlgen. An error leaves id as it was.
+// UnmarshalGQL reads a decimal string or an integer for gqlgen. On an error, id is unchanged.
 func (id *ID) UnmarshalGQL(input any) error {
 	switch v := reflect.ValueOf(input); {
 	case v.Kind() == reflect.String: // a json.Number too
@@ -187,7 +203,7 @@ func (id *ID) UnmarshalGQL(input any) error {
 	return fmt.Errorf("%w: a %T is not a string or an integer", ErrInvalidID, input)
 }
 
-// Value implements [driver.Valuer] with an int64.
+// Value implements [driver.Valuer]. It passes id to the database as an int64.
 func (id ID) Value() (driver.Value, error) {
 	if id < 0 {
 		return nil, id.check()
@@ -195,7 +211,8 @@ func (id ID) Value() (driver.Value, error) {
 	return int64(id), nil
 }
 
-// Scan implements [database/sql.Scanner] for integers and decimal text. An error leaves id as it was.
+// Scan implements [database/sql.Scanner]. It reads an integer or decimal text. NULL is an error, so
+// use *ID for a column that may be NULL. On an error, id is unchanged.
 func (id *ID) Scan(src any) error {
 	switch src := src.(type) {
 	case nil:

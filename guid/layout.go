@@ -6,22 +6,30 @@ import (
 	"time"
 )
 
-// Layout says how a time, a worker number and a sequence number are packed into an ID.
-// IDs of different layouts can collide and do not sort together, so keep to one for each table.
+// A Layout says how the three fields of an ID are packed into its bits:
+//
+//   - the time, counted in ticks since an epoch, in the highest bits;
+//   - the worker, which is the number of the generator that made the ID;
+//   - the sequence, which tells apart the IDs that one worker made in one tick.
+//
+// Start from a preset, such as [Standard], and pass it to [WithLayout]. Keep one layout for the life
+// of a table: IDs of different layouts can collide, and do not sort together.
 type Layout struct {
-	// Epoch is the start of tick 0.
+	// Epoch is the time from which ticks are counted. No ID can hold an earlier time.
 	Epoch time.Time
-	// Tick is the unit of the time field.
+	// Tick is the unit of the time field, usually a millisecond.
 	Tick time.Duration
-	// The fields' widths: at most 63 together, and Tick << TimeBits must fit a Duration.
+	// These are the widths of the fields. They may add up to 63 at most. The layout lasts for
+	// 2^TimeBits ticks, which must not be over 292 years, the longest [time.Duration].
 	TimeBits, WorkerBits, SequenceBits int
-	// SequenceAboveWorker puts the worker in the lowest bits, as Sonyflake does.
+	// SequenceAboveWorker puts the worker in the lowest bits, as Sonyflake does. Otherwise the
+	// sequence is in the lowest bits.
 	SequenceAboveWorker bool
 }
 
-// Parts are the fields of an ID.
+// Parts are the fields of an ID, as [Layout.Decode] returns them.
 type Parts struct {
-	// Time is the start of the ID's tick.
+	// Time is the start of the tick in which the ID was made.
 	Time             time.Time
 	Worker, Sequence int64
 }
@@ -48,8 +56,12 @@ func (l *Layout) validate() error {
 	return fmt.Errorf("%w: %s (%s)", ErrInvalidLayout, problem, l.String())
 }
 
-// String names the ID space: two layouts give the same string exactly when they give the same IDs.
-// Stores record it, so its form never changes.
+// String describes the layout in the form that [ParseLayout] reads, such as
+//
+//	epoch=2017-05-27T08:52:35.25Z tick=1ms bits=time:41,worker:10,sequence:12
+//
+// Two layouts have the same string exactly when they make the same IDs. Stores record the string,
+// so its form will never change.
 func (l Layout) String() string {
 	l = l.canonical()
 	fields := fmt.Sprintf("worker:%d,sequence:%d", l.WorkerBits, l.SequenceBits)
@@ -59,7 +71,8 @@ func (l Layout) String() string {
 	return fmt.Sprintf("epoch=%s tick=%v bits=time:%d,%s", stamp(l.Epoch), l.Tick, l.TimeBits, fields)
 }
 
-// canonical drops whatever makes no difference to the IDs, so that == compares ID spaces.
+// canonical drops whatever makes no difference to the IDs, such as the epoch's time zone. Two
+// canonical layouts are == exactly when they make the same IDs.
 func (l *Layout) canonical() Layout {
 	c := *l
 	c.Epoch = l.start(0)
@@ -67,8 +80,11 @@ func (l *Layout) canonical() Layout {
 	return c
 }
 
-// Decode splits id into its fields, with the time in UTC.
-// An id that is negative or wider than the layout is [ErrInvalidID].
+// Decode tells when id was made, in UTC, and by which worker. It returns [ErrInvalidID] if id is
+// negative or has more bits than the layout.
+//
+// An ID does not record its layout. Decoding it with the wrong one gives wrong fields, and usually
+// no error.
 func (l Layout) Decode(id ID) (Parts, error) {
 	if err := l.validate(); err != nil {
 		return Parts{}, err
@@ -84,8 +100,11 @@ func (l Layout) Decode(id ID) (Parts, error) {
 	}, nil
 }
 
-// Compose is the reverse of [Layout.Decode]. It rounds p.Time down to a tick.
-// It reserves nothing: the result may equal an ID that a generator issues.
+// Compose builds an ID from its fields, as the reverse of [Layout.Decode]. It rounds p.Time down to
+// the start of a tick, and returns an error if a field does not fit the layout.
+//
+// Compose does nothing to make the ID unique: a generator with that worker may issue the same one.
+// To give IDs to old rows, use a [Backfill].
 func (l Layout) Compose(p Parts) (ID, error) {
 	if err := l.checkWorkers(p.Worker, p.Worker); err != nil {
 		return 0, err
@@ -100,12 +119,14 @@ func (l Layout) Compose(p Parts) (ID, error) {
 	return l.pack(tick, p.Worker, p.Sequence), nil
 }
 
-// MinID returns the smallest ID of the tick that holds t, to select a time range with
+// MinID returns the smallest ID that any worker can make in the tick that contains t. Use it to
+// select the rows of a range of time by their primary key:
 //
 //	id >= MinID(from) AND id < MinID(to)
 //
-// Before the epoch, or for an invalid layout, it returns 0. From [Layout.Expires] on it returns
-// one more than the layout's largest ID, or the largest int64 if the layout fills all 63 bits.
+// It returns 0 if t is before the epoch or the layout is invalid. If t is at or after
+// [Layout.Expires], it returns one more than the layout's largest ID. For a layout of 63 bits that
+// would overflow, so it returns the largest int64.
 func (l Layout) MinID(t time.Time) ID {
 	if l.validate() != nil {
 		return 0
@@ -114,8 +135,9 @@ func (l Layout) MinID(t time.Time) ID {
 	return ID(min(uint64(tick)<<(l.WorkerBits+l.SequenceBits), math.MaxInt64))
 }
 
-// CheckWorkers returns [ErrInvalidWorker] unless the workers first to last, inclusive, are a range
-// that the layout has, or [ErrInvalidLayout]. To check one worker, give it twice.
+// CheckWorkers checks that the layout has all the workers from first to last, inclusive. To check
+// one worker, pass it twice. It returns [ErrInvalidWorker] if one is outside the layout or first is
+// above last, and [ErrInvalidLayout] if the layout itself is invalid.
 func (l Layout) CheckWorkers(first, last int64) error { return l.checkWorkers(first, last) }
 
 func (l *Layout) checkWorkers(first, last int64) error {
@@ -133,8 +155,9 @@ func (l *Layout) checkWorkers(first, last int64) error {
 	return nil
 }
 
-// GroupWorkers divides the worker numbers as evenly as possible among groups, such as regions,
-// and returns the inclusive range of one. Groups count from 0.
+// GroupWorkers divides the layout's workers as evenly as possible into a number of groups, and
+// returns the first and last worker of one group. Groups are numbered from 0. Use it to give each
+// region's store a range that overlaps no other.
 func (l Layout) GroupWorkers(group, groups int64) (first, last int64, err error) {
 	if err := l.validate(); err != nil {
 		return 0, 0, err
@@ -146,7 +169,8 @@ func (l Layout) GroupWorkers(group, groups int64) (first, last int64, err error)
 	return group*size + min(group, spare), (group+1)*size + min(group+1, spare) - 1, nil
 }
 
-// Expires returns the first time that the layout cannot hold, or the zero time if l is invalid.
+// Expires returns the time at which the layout runs out of ticks. From then on, a generator returns
+// [ErrTimeOverflow]. For an invalid layout it returns the zero time.
 func (l Layout) Expires() time.Time {
 	if l.validate() != nil {
 		return time.Time{}

@@ -11,29 +11,34 @@ import (
 	"time"
 )
 
-// Standard is the default layout: 1,024 workers, each with 4,096 IDs a millisecond, until 2087.
+// Standard returns the default layout. It has 1,024 workers, each of which can make 4,096 IDs in a
+// millisecond, and it lasts until 2087.
 func Standard() Layout { return milliseconds(1495875155250, 41, 10, 12) }
 
-// JSSafe fits the 53 bits of a JavaScript number: 32 workers, each with 128 IDs a millisecond.
+// JSSafe returns a layout whose IDs fit the 53 bits of a JavaScript number, and so have at most 16
+// digits. It has 32 workers, each of which can make 128 IDs in a millisecond.
 func JSSafe() Layout { return milliseconds(1495875155250, 41, 5, 7) }
 
-// Twitter is the layout of Twitter's Snowflake, and the default of bwmarrin/snowflake.
+// Twitter returns the layout of Twitter's IDs, which is also the default of bwmarrin/snowflake.
 func Twitter() Layout { return milliseconds(1288834974657, 41, 10, 12) }
 
-// Discord is the layout of Discord's IDs. Their worker and process fields together are the worker.
+// Discord returns the layout of Discord's IDs. Discord divides the 10 worker bits into two fields of
+// 5: its worker is Worker / 32, and its process is Worker % 32.
 func Discord() Layout { return milliseconds(1420070400000, 41, 10, 12) }
 
-// Instagram is the layout of Instagram's media IDs. Their shard is the worker.
+// Instagram returns the layout of Instagram's media IDs. The worker is what Instagram calls the shard.
 func Instagram() Layout { return milliseconds(1314220021721, 40, 13, 10) }
 
-// Sonyflake is the default layout of sony/sonyflake v1: 65,536 workers, each with 256 IDs in 10 ms.
+// Sonyflake returns the default layout of sony/sonyflake v1. It has 65,536 workers, each of which
+// can make 256 IDs in a tick of 10 ms.
 func Sonyflake() Layout {
 	l := milliseconds(1409529600000, 39, 16, 8)
 	l.Tick, l.SequenceAboveWorker = 10*time.Millisecond, true
 	return l
 }
 
-// NSQ is the layout of nsqd's message IDs, whose tick is 2^20 nanoseconds. Read them with [ParseHex].
+// NSQ returns the layout of nsqd's message IDs, whose tick is 2^20 nanoseconds. nsqd writes them in
+// hexadecimal, so read them with [ParseHex].
 func NSQ() Layout {
 	return Layout{
 		Epoch: time.Unix(0, 1288834974288<<20).UTC(), Tick: 1 << 20,
@@ -41,7 +46,7 @@ func NSQ() Layout {
 	}
 }
 
-// Mastodon is the layout of Mastodon's IDs: Unix milliseconds above 16 bits of sequence. It has no
+// Mastodon returns the layout of Mastodon's IDs: Unix milliseconds above 16 bits of sequence. It has no
 // worker bits, so only one generator can run at a time, as worker 0. Mastodon gives the time 48 bits.
 // This layout has the low 43 of them, which last until 2248.
 func Mastodon() Layout { return milliseconds(0, 43, 0, 16) }
@@ -58,8 +63,9 @@ var presets = map[string]func() Layout{
 	"instagram": Instagram, "sonyflake": Sonyflake, "nsq": NSQ, "mastodon": Mastodon,
 }
 
-// ParseLayout reads a preset's name in any case, such as "twitter", or what [Layout.String] writes.
-// Other input is [ErrInvalidLayout].
+// ParseLayout returns the layout that s names or describes. s is either a preset's name, such as
+// "twitter" in upper or lower case, or the text that [Layout.String] writes. For anything else it
+// returns [ErrInvalidLayout].
 func ParseLayout(s string) (Layout, error) {
 	s = strings.Join(strings.Fields(s), " ")
 	if preset, ok := presets[strings.ToLower(s)]; ok {

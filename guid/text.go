@@ -47,7 +47,8 @@ func putDigits(text []byte, id ID, digits string, width uint) {
 	}
 }
 
-// FromBytes reads the form that [ID.Bytes] writes. Other input is [ErrInvalidID].
+// FromBytes reads the 8 bytes that [ID.Bytes] writes. It returns [ErrInvalidID] for any other length,
+// and for a negative number.
 func FromBytes(b []byte) (ID, error) {
 	if len(b) != binaryLen {
 		return 0, fmt.Errorf("%w: %d bytes, not %d", ErrInvalidID, len(b), binaryLen)
@@ -56,9 +57,10 @@ func FromBytes(b []byte) (ID, error) {
 	return max(id, 0), id.check()
 }
 
-// Each parser below has code of its own for its digits. One loop for them all parses 4 to 6 times slower.
+// Each parser below has its own code for its digits, because one shared loop is 4 to 6 times slower.
 
-// Parse reads the form that [ID.String] writes: digits only. Other input is [ErrInvalidID].
+// Parse reads an ID in decimal, as [ID.String] writes it. It returns [ErrInvalidID] if s has anything
+// but digits, such as a sign or a space, or if the number does not fit 63 bits.
 func Parse(s string) (ID, error) {
 	if id, ok := readDecimal(s); ok {
 		return id, nil
@@ -100,14 +102,14 @@ func invalidDecimal(s string) error {
 	return invalidDigits(s, s != "" && strings.Trim(s, "0123456789") == "", "is not a decimal integer")
 }
 
-// fourDigits reads the first four digits of s. It is negative if one is none.
+// fourDigits reads the first four digits of s. The result is negative if any of them is not a digit.
 func fourDigits(s string, values *[256]int8, base ID) ID {
 	a, b, c, d := ID(values[s[0]]), ID(values[s[1]]), ID(values[s[2]]), ID(values[s[3]])
 	return (((a*base+b)*base+c)*base + d) | (a|b|c|d)>>8
 }
 
-// base58Places has each byte's worth in each of the last ten places. A byte that is no digit is worth
-// more than all ten can be together.
+// base58Places holds the value of each byte in each of the last ten places of a number. A byte that
+// is not a digit gets a value above any sum of ten real digits, so one comparison detects it.
 var base58Places = func() (places [base58Len - 1][256]uint64) {
 	for i, unit := len(places)-1, uint64(1); i >= 0; i, unit = i-1, unit*58 {
 		for c, digit := range base58Values {
@@ -120,7 +122,8 @@ var base58Places = func() (places [base58Len - 1][256]uint64) {
 	return places
 }()
 
-// ParseBase58 reads the form that [ID.Base58] writes, in which case matters. Other input is [ErrInvalidID].
+// ParseBase58 reads what [ID.Base58] writes. Upper and lower case are different digits. It returns
+// [ErrInvalidID] for any other text.
 func ParseBase58(s string) (ID, error) {
 	if p := &base58Places; len(s) == base58Len { // as all are after a layout's first few years
 		top, rest := uint64(base58Values[s[0]]), p[0][s[1]]+p[1][s[2]]+p[2][s[3]]+p[3][s[4]]+p[4][s[5]]+
@@ -142,8 +145,8 @@ func ParseBase58(s string) (ID, error) {
 	return id, nil
 }
 
-// ParseBase32 reads the form that [ID.Base32] writes, in either case. As Crockford asks, it takes
-// I and L for 1, and O for 0. Other input is [ErrInvalidID].
+// ParseBase32 reads the 13 characters that [ID.Base32] writes, in upper or lower case. It reads I and
+// L as 1, and O as 0, as Crockford's alphabet requires. It returns [ErrInvalidID] for any other text.
 func ParseBase32(s string) (ID, error) {
 	const problem = "is not 13 Crockford base32 characters"
 	if len(s) != base32Len {
@@ -157,7 +160,8 @@ func ParseBase32(s string) (ID, error) {
 	return a<<60 | b<<40 | c<<20 | d, nil
 }
 
-// ParseHex reads the form that [ID.Hex] writes, in either case. Other input is [ErrInvalidID].
+// ParseHex reads the 16 digits that [ID.Hex] writes, in upper or lower case. It returns [ErrInvalidID]
+// for any other text.
 func ParseHex(s string) (ID, error) {
 	const problem = "is not 16 hexadecimal digits"
 	if len(s) != hexLen {
