@@ -15,12 +15,19 @@ func block(t *testing.T, heading, language string) string {
 }
 
 func pageBlock(t *testing.T, name, heading, language string) string {
+	return pageBlocks(t, name, heading, language, 1)[0]
+}
+
+// pageBlocks returns the n blocks of code in a language that a page has under a heading.
+func pageBlocks(t *testing.T, name, heading, language string, n int) (blocks []string) {
 	page, err := os.ReadFile("../../docs/" + name)
 	require.NoError(t, err)
 	_, section, found := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), "\n## "+heading+"\n")
 	require.True(t, found, heading)
 	section, _, _ = strings.Cut(section, "\n## ")
-	blocks := regexp.MustCompile("(?s)```"+language+"\n(.*?)\n```").FindAllStringSubmatch(section, -1)
-	require.Len(t, blocks, 1, heading)
-	return blocks[0][1]
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)\n *```").FindAllStringSubmatch(section, -1) {
+		blocks = append(blocks, match[1])
+	}
+	require.Len(t, blocks, n, heading)
+	return blocks
 }

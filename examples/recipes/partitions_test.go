@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"fmt"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -48,4 +49,33 @@ func TestPartitionsHoldExactlyTheirMonths(t *testing.T) {
 	var plan string
 	require.NoError(t, s.DB.QueryRow("EXPLAIN (FORMAT JSON) SELECT * FROM messages WHERE id >= $1 AND id < $2", january, february).Scan(&plan))
 	assert.Equal(t, []string{`"messages_2027_01"`}, regexp.MustCompile(`"messages_\d+_\d+"`).FindAllString(plan, -1))
+}
+
+func TestDroppingAPartitionRemovesOnlyItsMonth(t *testing.T) {
+	s := sqltest.Postgres(t, "fsync=off")
+	s.Exec(block(t, "Partitions by time", "sql"))
+	for _, month := range []time.Month{12, 13} {
+		require.NoError(t, addPartition(t.Context(), s.DB, 2026, month))
+	}
+	january := guid.Standard().MinID(time.Date(2027, 1, 1, 0, 0, 0, 0, time.UTC))
+	s.Exec(fmt.Sprintf("INSERT INTO messages VALUES (%d, ''), (%d, '')", january-1, january))
+	detach, drop, _ := strings.Cut(block(t, "Dropping old partitions", "sql"), "\n")
+
+	for _, obstacle := range []struct{ add, message, remove string }{
+		{"CREATE TABLE rest PARTITION OF messages DEFAULT", "default partition", "DROP TABLE rest"},
+		{"CREATE TABLE likes (id bigint REFERENCES messages); INSERT INTO likes SELECT id FROM messages", "foreign key", "DROP TABLE likes"},
+	} {
+		s.Exec(obstacle.add)
+		_, err := s.DB.Exec(detach)
+		require.ErrorContains(t, err, obstacle.message)
+		s.Exec(obstacle.remove)
+	}
+
+	s.Exec(detach)
+	s.Exec(drop)
+	var left string
+	require.NoError(t, s.DB.QueryRow("SELECT string_agg(id::text, ' ') FROM messages").Scan(&left))
+	assert.Equal(t, january.String(), left)
+	_, err := s.DB.Exec("INSERT INTO messages VALUES ($1, '')", january-1)
+	require.ErrorContains(t, err, "no partition")
 }

@@ -2,16 +2,54 @@ package recipes
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
+	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/guid/sqlstore"
 	"github.com/snowguid/snowguid/internal/sqltest"
 )
+
+func acquireFromPool(ctx context.Context, pool *pgxpool.Pool) (*guid.GUID, error) {
+	db := stdlib.OpenDBFromPool(pool) // from github.com/jackc/pgx/v5/stdlib
+	store, err := sqlstore.New(db, sqlstore.Postgres, "myapp")
+	if err != nil {
+		return nil, err
+	}
+	return guid.Acquire(ctx, store)
+}
+
+func TestGeneratorsBorrowAPoolsConnectionAndGiveItBack(t *testing.T) {
+	ctx := t.Context()
+	pool, err := pgxpool.New(ctx, sqltest.Postgres(t, "fsync=off").DSN()+"&pool_max_conns=1")
+	require.NoError(t, err)
+	defer pool.Close()
+	held := func() (n int) {
+		require.NoError(t, pool.QueryRow(ctx, "SELECT count(*) FROM snowguid_workers WHERE name = 'myapp' AND token <> ''").Scan(&n))
+		return n
+	}
+
+	first, err := acquireFromPool(ctx, pool)
+	require.NoError(t, err)
+	second, err := acquireFromPool(ctx, pool)
+	require.NoError(t, err)
+	assert.NotEqual(t, first.Worker(), second.Worker())
+	assert.Equal(t, 2, held())
+	id, err := first.Next(ctx)
+	require.NoError(t, err)
+	var stored guid.ID
+	require.NoError(t, pool.QueryRow(ctx, "SELECT $1::bigint", id).Scan(&stored))
+	assert.Equal(t, id, stored)
+
+	require.NoError(t, errors.Join(first.Close(), second.Close()))
+	assert.Zero(t, held())
+}
 
 func openPool(ctx context.Context, url string) (*pgxpool.Pool, error) {
 	config, err := pgxpool.ParseConfig(url)
