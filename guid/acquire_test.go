@@ -190,6 +190,23 @@ func TestAcquireWaitsForAMarkUpToWindowPlusMaxWait(t *testing.T) {
 	})
 }
 
+// A first reservation that ended below the floor would let no call through.
+func TestAcquireWithALargeMaxDriftLeavesHalfAWindowAboveTheFloor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s, wall := newStore(t, t.TempDir(), 0, 0), running()
+		first := acquire(t, s, wall)
+		before := next(t, first)
+		require.NoError(t, first.Close())
+
+		wall.Step(-3500 * ms)
+		g := acquire(t, s, wall, guid.WithMaxDrift(time.Hour))
+		assert.Equal(t, t0.Add(1500*ms), g.Stats().ReservedUntil)
+		began := time.Now()
+		assert.Greater(t, next(t, g), before)
+		assert.Zero(t, time.Since(began))
+	})
+}
+
 func TestMaxDriftBeyondTheWindowStopsAtTheMark(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := guid.Standard()

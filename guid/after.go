@@ -42,10 +42,8 @@ func (g *GUID) NextAfter(ctx context.Context, prev ID) (ID, error) {
 // decide how many calls wait here.
 func (g *GUID) takeAfter(ctx context.Context, prev ID, budget *waitBudget) (run, error) {
 	waitUntilPast := func() error { return g.waitUntilPast(ctx, prev, budget) }
-	l := &g.seq.layout
-	tick := min(l.tickOf(prev), l.ticks())
-	if ahead := g.seq.until(l.start(tick)); ahead > g.lobby.maxDrift && budget.fits(ahead) {
-		if err := g.lobby.enter(ctx, g.closed, tick, waitUntilPast); err != nil {
+	if ahead := g.seq.until(g.seq.startOf(prev)); ahead > g.lobby.maxDrift && budget.fits(ahead) {
+		if err := g.lobby.enter(ctx, g.closed, g.seq.layout.tickOf(prev), waitUntilPast); err != nil {
 			return run{}, err
 		}
 		defer g.lobby.leave()
@@ -74,7 +72,7 @@ func (g *GUID) waitUntilPast(ctx context.Context, prev ID, budget *waitBudget) e
 			return fmt.Errorf("%w: the layout ends before it passes %d", ErrFutureID, prev)
 		}
 		wait := l.offset(tick) - now.elapsed
-		if own.unsettled && budget.remaining(now) > 0 { // the server's answer may put prev in the past
+		if own.awaitsServer && budget.remaining(now) > 0 { // the server's answer may put prev in the past
 			if err := pause(ctx, g.closed, own.wait, afterPause); err != nil {
 				return err
 			}
@@ -108,8 +106,8 @@ func (e *futureError) Unwrap() error { return ErrFutureID }
 // A lobby keeps a crowd of calls that wait for IDs from the future out of the way of other calls.
 //
 // Those for one tick stand in a line, and only its first sleeps on the clock, so they neither
-// contend for the sequencer's lock nor all wake at once. Without the lines, a plain call waited
-// 114 ms behind a crowd. Each then needs a slot to go on to the queue, so they cannot fill that.
+// contend for the sequencer's lock nor all wake at once, which would hold up plain calls for as long
+// as the crowd took. Each then needs a slot to go on to the queue, so they cannot fill that.
 type lobby struct {
 	maxDrift time.Duration // an ID that is no further ahead may be the generator's own, and needs no line
 	slots    semaphore     // half a tick's worth

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"os"
 	"time"
 )
 
@@ -31,7 +32,7 @@ func (k *keeper) claim(ctx context.Context) error {
 			}
 		}
 		if k.report(obstacle); first {
-			k.log.Warn("waiting for the store", "reason", obstacle.Error(), "for", retry.After)
+			k.log().Warn("waiting for the store", "reason", obstacle.Error(), "for", retry.After)
 		}
 		if err := pause(ctx, nil, retry.After, claimPoll); err != nil {
 			return fmt.Errorf("%w while waiting: %w", err, obstacle)
@@ -55,7 +56,7 @@ func (k *keeper) tryClaim(ctx context.Context) error {
 	}
 	_, floor, _ := lease.Info()
 	if err := release(lease, floor); err != nil {
-		k.log.Warn("an unused worker could not be released", "error", err)
+		k.log().Warn("an unused worker could not be released", "error", err)
 	}
 	if errors.Is(err, ErrLeaseLost) {
 		return &RetryError{After: claimPoll, Err: err}
@@ -90,7 +91,8 @@ func (k *keeper) adopt(ctx context.Context, lease Lease) error {
 	k.lease, k.worker, k.window, k.mark, k.written = lease, worker, window, mark, mark
 	k.server, _ = lease.(ClockLease)
 	k.seq.adopt(worker, floor, mark, k.server != nil)
-	k.log.Info("claimed a worker", "worker", worker, "until", mark)
+	hostname, _ := os.Hostname() // the line is worth having without it
+	k.log().Info("claimed a worker", "worker", worker, "host", hostname, "pid", os.Getpid(), "until", mark)
 	return nil
 }
 
@@ -114,7 +116,7 @@ func (k *keeper) waitForFloor(ctx context.Context, lease Lease) error {
 			return err
 		}
 		if first {
-			k.log.Warn("waiting for an earlier holder's reservation to end", "worker", worker, "for", v.wait)
+			k.log().Warn("waiting for an earlier holder's reservation to end", "worker", worker, "for", v.wait)
 		}
 		if err := pause(ctx, nil, v.wait, maxPause); err != nil {
 			return err

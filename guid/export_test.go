@@ -12,3 +12,13 @@ func WithSuspended(suspended func() time.Duration) Option {
 
 // WithSeed fixes where ticks start, for a clock whose readings are fixed.
 func WithSeed(seed uint64) Option { return func(s *settings) { s.seed = seed } }
+
+// AsSystemClock makes a generator treat its clock as the system's, which an earlier process has used too.
+func AsSystemClock() Option { return func(s *settings) { s.system = true } }
+
+// IsPolling reports whether g has a timer set to read its clock.
+func IsPolling(g *GUID) bool {
+	g.seq.mu.Lock()
+	defer g.seq.mu.Unlock()
+	return g.seq.polling
+}

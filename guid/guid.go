@@ -190,10 +190,9 @@ func (g *GUID) Close() (err error) {
 	g.closing.Do(func() {
 		g.usable.Store(false)
 		close(g.closed)
+		g.seq.removeHandle()
 		if g.keeper != nil {
 			err = g.keeper.stop()
-		} else {
-			g.seq.removeHandle()
 		}
 	})
 	return err

@@ -49,6 +49,14 @@ func open(t *testing.T, worker int64, c clock.Clock, opts ...guid.Option) *guid.
 	return g
 }
 
+// inUse returns a generator that has issued an ID, and so no longer follows every step forward.
+func inUse(t *testing.T, c clock.Clock, opts ...guid.Option) *guid.GUID {
+	t.Helper()
+	g := open(t, 1, c, opts...)
+	next(t, g)
+	return g
+}
+
 func next(t *testing.T, g *guid.GUID) guid.ID {
 	t.Helper()
 	id, err := g.Next(t.Context())
@@ -63,9 +71,9 @@ func fill(t *testing.T, g *guid.GUID, n int) []guid.ID {
 	return ids
 }
 
-// openTick takes enough IDs, one by one, to open the tick to the hot path. It returns the last.
+// openTick takes enough IDs, one by one, to open the tick to the fast path. It returns the last.
 func openTick(t *testing.T, g *guid.GUID) (last guid.ID) {
-	for range 8 {
+	for range 40 {
 		last = next(t, g)
 	}
 	return last

@@ -89,8 +89,17 @@ func TestClockHistories(t *testing.T) {
 		"a rollback that stays ahead of the last ID is counted": {steps: []step{
 			{}, {clock: end, err: guid.ErrTimeOverflow}, {clock: ms, tick: ms},
 		}, stats: guid.Stats{Rollbacks: 1}},
-		"a step before the first call is not followed": {steps: []step{
-			{jump: hour}, {jump: -hour, sequence: 1},
+		"a step before the first ID is followed at once, and the next is held": {steps: []step{
+			{jump: hour, tick: hour}, {clock: ms, jump: hour, tick: hour + ms},
+		}, stats: guid.Stats{ForwardJumps: 2}},
+		"a step beyond the layout is not followed before the first ID either": {steps: []step{
+			{jump: end}, {clock: ms, jump: -end, tick: ms},
+		}, stats: guid.Stats{ForwardJumps: 1}},
+		"a glitch is seen however soon it follows a call": {steps: []step{
+			{}, {clock: ms, tick: ms}, {clock: 2 * ms, jump: second + 1, tick: 2 * ms},
+		}, stats: guid.Stats{ForwardJumps: 1}},
+		"a limit under 100 ms holds between quiet calls": {option: guid.WithMaxForwardJump(10*ms, hour), steps: []step{
+			{}, {clock: ms, tick: ms}, {clock: 2 * ms, jump: 20 * ms, tick: 2 * ms},
 		}, stats: guid.Stats{ForwardJumps: 1}},
 		"a step is followed once it has lasted for a minute": {steps: []step{
 			{}, {clock: second, jump: hour, tick: second}, {clock: 61*second - 1, tick: 61*second - ms},
@@ -100,15 +109,15 @@ func TestClockHistories(t *testing.T) {
 			{jump: hour, tick: hour}, {clock: ms, jump: day, tick: hour + ms}, {clock: second + ms, tick: day + hour + second + ms},
 		}, stats: guid.Stats{ForwardJumps: 1}},
 		"a second step has a hold of its own": {steps: []step{
-			{jump: hour}, {clock: 59 * second, jump: hour, tick: 59 * second},
+			{}, {jump: hour, sequence: 1}, {clock: 59 * second, jump: hour, tick: 59 * second},
 			{clock: 60 * second, tick: hour + 60*second}, {clock: 120 * second, tick: 2*hour + 120*second},
 		}, stats: guid.Stats{ForwardJumps: 2}},
 		"of a step that shrinks and grows, only the least is followed": {steps: []step{
-			{jump: 2 * hour}, {clock: second, jump: -2*hour + 2*second, tick: second},
+			{}, {jump: 2 * hour, sequence: 1}, {clock: second, jump: -2*hour + 2*second, tick: second},
 			{clock: 59 * second, jump: hour, tick: 59 * second}, {clock: 61 * second, tick: 63 * second},
 		}, stats: guid.Stats{ForwardJumps: 3}},
 		"corrections that keep coming are followed": {steps: []step{
-			{jump: 2 * second}, {clock: 30 * second, jump: 2 * second, tick: 30 * second}, {clock: 60 * second, jump: 2 * second, tick: 62 * second},
+			{}, {jump: 2 * second, sequence: 1}, {clock: 30 * second, jump: 2 * second, tick: 30 * second}, {clock: 60 * second, jump: 2 * second, tick: 62 * second},
 			{clock: 90 * second, jump: 2 * second, tick: 92 * second}, {clock: 120 * second, jump: 2 * second, tick: 126 * second},
 		}, stats: guid.Stats{ForwardJumps: 5}},
 		"a glitch soon after a correction back costs nothing": {steps: []step{

@@ -16,6 +16,9 @@ const (
 )
 
 // A keeper keeps an acquired sequencer's reservation ahead of the clock, from its own goroutine.
+//
+// Uniqueness rests on the order of its steps. The store has confirmed a mark before the sequencer
+// hears of it, and the sequencer has halted before a release lowers the mark.
 type keeper struct {
 	*settings
 	store Store
@@ -31,13 +34,14 @@ type keeper struct {
 	// What has been logged, and still holds.
 	failing, overruled, skewed bool
 
-	cancel  context.CancelFunc
-	stopped chan error // receives the result of the final release
+	background bool // Acquire has made the first claim, and the keeper's own goroutine has taken over
+	cancel     context.CancelFunc
+	stopped    chan error // receives the result of the final release
 }
 
 func (k *keeper) start() {
 	ctx, cancel := context.WithCancel(context.Background())
-	k.cancel, k.stopped = cancel, make(chan error, 1)
+	k.background, k.cancel, k.stopped = true, cancel, make(chan error, 1)
 	go func() {
 		k.keep(ctx)
 		k.stopped <- k.releaseWorker()
@@ -67,8 +71,6 @@ func (k *keeper) keep(ctx context.Context) {
 
 // renewUntilDone returns once a renewal has succeeded, or ctx has ended.
 func (k *keeper) renewUntilDone(ctx context.Context) {
-	stopTimer := k.seq.outage.start()
-	defer stopTimer()
 	for backoff := minBackoff; ; backoff = min(2*backoff, maxBackoff) {
 		err := k.renew(ctx)
 		if ctx.Err() != nil {
@@ -83,12 +85,12 @@ func (k *keeper) renewUntilDone(ctx context.Context) {
 // report passes on how a renewal went, and logs the start and the end of each run of failures.
 func (k *keeper) report(err error) {
 	switch {
-	case k.window == 0: // waits in Acquire are not renewals
+	case !k.background: // waits in Acquire are not renewals
 		return
 	case err == nil && k.failing:
-		k.log.Info("the reservation is being renewed again", "worker", k.worker, "until", k.mark)
+		k.log().Info("the reservation is being renewed again", "worker", k.worker, "until", k.mark)
 	case err != nil && !k.failing:
-		k.log.Warn("the reservation could not be renewed; retrying", "worker", k.worker, "until", k.mark, "error", err)
+		k.log().Warn("the reservation could not be renewed; retrying", "worker", k.worker, "until", k.mark, "error", err)
 	}
 	if err != nil {
 		k.seq.renewalFailed(err, !k.failing)
@@ -130,14 +132,14 @@ func (k *keeper) giveBack(ctx context.Context) error {
 	if err := k.write(ctx, k.lease, k.written); err != nil && !errors.Is(err, ErrClockJump) {
 		return err
 	}
-	k.log.Warn("the clock has gone back; giving up the time reserved ahead of it", "worker", k.worker, "until", k.written)
+	k.log().Warn("the clock has gone back; giving up the time reserved ahead of it", "worker", k.worker, "until", k.written)
 	return k.replaceLease(ctx)
 }
 
 // replaceLease releases the worker and claims one, perhaps the same.
 func (k *keeper) replaceLease(ctx context.Context) error {
 	if err := k.releaseWorker(); err != nil {
-		k.log.Warn("the worker could not be released", "worker", k.worker, "error", err)
+		k.log().Warn("the worker could not be released", "worker", k.worker, "error", err)
 	}
 	return k.claim(ctx)
 }
@@ -157,16 +159,13 @@ func (k *keeper) write(ctx context.Context, lease Lease, mark time.Time) error {
 	ctx, cancel := k.attempt(ctx)
 	defer cancel()
 	err := lease.Extend(ctx, mark)
-	if err == nil {
-		k.seq.outage.restart()
-	}
 	k.noteSkew(lease)
 	return err
 }
 
 // attempt bounds a background call to the store, so that one which hangs leaves time for another.
 func (k *keeper) attempt(ctx context.Context) (context.Context, context.CancelFunc) {
-	if k.window == 0 { // still in Acquire, whose caller sets the bound
+	if !k.background { // Acquire's caller sets the bound
 		return ctx, func() {}
 	}
 	return context.WithTimeout(ctx, k.interval())

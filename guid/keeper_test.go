@@ -40,7 +40,9 @@ func (j *journal) lines() []string {
 	return strings.Split(strings.TrimSpace(j.text.String()), "\n")
 }
 
-func (j *journal) option() guid.Option { return guid.WithLogger(slog.New(slog.NewTextHandler(j, nil))) }
+func (j *journal) logger() *slog.Logger { return slog.New(slog.NewTextHandler(j, nil)) }
+
+func (j *journal) option() guid.Option { return guid.WithLogger(j.logger()) }
 
 // A remoteStore is a store behind a link that can fall silent.
 type remoteStore struct {
@@ -90,7 +92,59 @@ func (l remoteLease) Extend(ctx context.Context, mark time.Time) error {
 	return l.Lease.Extend(ctx, mark)
 }
 
-func TestOutageFailsCallsWithItsCauseAndAtOnce(t *testing.T) {
+// failsAfterMaxWaitAndThenAtOnce makes two calls during an outage, and returns the second one's error.
+func failsAfterMaxWaitAndThenAtOnce(t *testing.T, g *guid.GUID, c call) (err error) {
+	began := time.Now()
+	for range 2 {
+		_, err = c(g, t.Context())
+		require.ErrorIs(t, err, guid.ErrLeaseLost)
+		assert.Equal(t, time.Second, time.Since(began))
+	}
+	return err
+}
+
+func TestEachOutageHasAMaxWaitOfItsOwn(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &remoteStore{Store: newStore(t, t.TempDir(), 0, 0)}
+		g := acquire(t, s, running())
+		for range 2 {
+			s.silent.Store(true)
+			time.Sleep(time.Minute)
+			require.ErrorContains(t, failsAfterMaxWaitAndThenAtOnce(t, g, callNextID), "no answer")
+			s.silent.Store(false)
+			time.Sleep(2 * time.Second)
+			next(t, g)
+		}
+	})
+}
+
+func TestStoreEventsGoToTheDefaultLogger(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		defer slog.SetDefault(slog.Default())
+		atStart, later := new(journal), new(journal)
+		slog.SetDefault(atStart.logger())
+		s := &remoteStore{Store: &refusingStore{Store: newStore(t, t.TempDir(), 6, 6), refusal: func(claims int) error {
+			if claims > 48 {
+				return nil
+			}
+			return &guid.RetryError{After: 12 * time.Second, Err: errors.New("claims are paused")}
+		}}}
+		acquire(t, s, running())
+		hostname, err := os.Hostname()
+		require.NoError(t, err)
+		lines := atStart.lines()
+		require.Len(t, lines, 2)
+		assert.Regexp(t, `WARN .*waiting for the store.*claims are paused.* for=12s`, lines[0])
+		assert.Contains(t, lines[1], fmt.Sprintf(`"claimed a worker" worker=6 host=%s pid=%d`, hostname, os.Getpid()))
+
+		slog.SetDefault(later.logger())
+		s.silent.Store(true)
+		time.Sleep(3 * time.Second)
+		assert.Contains(t, later.lines()[0], "could not be renewed")
+	})
+}
+
+func TestOutageFailsCallsWithItsCause(t *testing.T) {
 	forEach(t, allCalls, func(t *testing.T, c call) {
 		s, log := &remoteStore{Store: newStore(t, t.TempDir(), 6, 6)}, new(journal)
 		g := acquire(t, s, running(), log.option())
@@ -100,9 +154,7 @@ func TestOutageFailsCallsWithItsCauseAndAtOnce(t *testing.T) {
 		next(t, g)
 
 		time.Sleep(time.Minute)
-		began := time.Now()
-		_, err := c(g, t.Context())
-		assert.Zero(t, time.Since(began))
+		err := failsAfterMaxWaitAndThenAtOnce(t, g, c)
 		for _, err := range []error{err, g.Ready()} {
 			require.ErrorIs(t, err, guid.ErrLeaseLost)
 			require.ErrorContains(t, err, "no answer")
@@ -113,7 +165,7 @@ func TestOutageFailsCallsWithItsCauseAndAtOnce(t *testing.T) {
 		time.Sleep(2 * time.Second)
 		require.NoError(t, g.Ready())
 		next(t, g)
-		assert.Equal(t, guid.Stats{Issued: 2, Failures: 1, RenewalFailures: 1, ReservedUntil: g.Stats().ReservedUntil}, g.Stats())
+		assert.Equal(t, guid.Stats{Issued: 2, Failures: 2, Waits: 1, RenewalFailures: 1, ReservedUntil: g.Stats().ReservedUntil}, g.Stats())
 		lines := log.lines()
 		require.Len(t, lines, 3)
 		assert.Contains(t, lines[0], `"claimed a worker" worker=6`)

@@ -23,7 +23,7 @@ func NewGUID(worker int64, opts ...Option) (*GUID, error) {
 		return nil, err
 	}
 	seq := sharedSequencer(worker, set)
-	if err := seq.addHandle(worker, set.tolerance); err != nil {
+	if err := seq.addSibling(worker, set.tolerance); err != nil {
 		return nil, err
 	}
 	return newHandle(seq, set), nil
@@ -44,11 +44,13 @@ func Acquire(ctx context.Context, s Store, opts ...Option) (*GUID, error) {
 	if isNil(reflect.ValueOf(s)) {
 		return nil, errors.New("guid: Acquire: the store is nil")
 	}
+	set.acquired = true
 	seq := newSequencer(set)
 	k := &keeper{settings: set, store: s, seq: seq}
 	if err := k.claim(ctx); err != nil {
 		return nil, err
 	}
+	seq.addHandle()
 	g := newHandle(seq, set)
 	g.keeper = k
 	k.start()

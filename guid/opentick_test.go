@@ -42,7 +42,8 @@ func inBursts(t *testing.T, g *guid.GUID, wall clock.Clock, seed uint64) {
 }
 
 func TestTickLiesWithinItsCallOnTheRealClock(t *testing.T) {
-	for _, l := range []guid.Layout{wide(), guid.Standard(), guid.NSQ()} {
+	offMicrosecond := guid.Layout{Epoch: t0.Add(100), Tick: 2 * us, TimeBits: 50, WorkerBits: 2, SequenceBits: 11}
+	for _, l := range []guid.Layout{wide(), guid.Standard(), guid.NSQ(), offMicrosecond} {
 		g := open(t, 2, clock.New(), guid.WithLayout(l))
 		var wg sync.WaitGroup
 		for seed := range uint64(4) {
@@ -84,29 +85,31 @@ func TestTickLiesWithinItsCallWhateverTheCounterDoes(t *testing.T) {
 		"resets":                         func(_ *rand.Rand, count, _ *uint64) { *count = 0 },
 		"leaps":                          func(rng *rand.Rand, count, _ *uint64) { *count += rng.Uint64() >> rng.IntN(64) },
 		"slows to a quarter, and speeds": func(rng *rand.Rand, _, rate *uint64) { *rate = 750 << rng.IntN(3) },
-		"slows by degrees to a crawl":    func(_ *rand.Rand, _, rate *uint64) { *rate = max(*rate*19/20, 10) },
+		"slows to a quarter of 1 GHz":    func(_ *rand.Rand, _, rate *uint64) { *rate = 250 },
 	} {
-		t.Run(name, func(t *testing.T) {
-			outside := time.Now() // has a monotonic part, so the mock passes for the host's clock
-			synctest.Test(t, func(t *testing.T) {
-				rng, mock := rand.New(rand.NewPCG(1, 2)), mockAt(outside)
-				wall, count, rate := &countingClock{Clock: mock}, uint64(1<<40), uint64(3000)
-				g := open(t, 1, wall, guid.WithLayout(wide()), guid.WithCycles(func() uint64 { return count }))
-				const calls = 100_000
-				for i := range calls {
-					passed := rng.Uint64N(2)
-					if rng.IntN(2000) == 0 {
-						passed = rng.Uint64N(3000)
+		outside := time.Now()                                                             // has a monotonic part, so the mock passes for the host's clock
+		for path, longest := range map[string]uint64{"open ticks": 1, "quiet ticks": 6} { // µs between calls
+			t.Run(name+"/"+path, func(t *testing.T) {
+				synctest.Test(t, func(t *testing.T) {
+					rng, mock := rand.New(rand.NewPCG(1, 2)), mockAt(outside)
+					wall, count, rate := &countingClock{Clock: mock}, uint64(1<<40), uint64(3000)
+					g := open(t, 1, wall, guid.WithLayout(wide()), guid.WithCycles(func() uint64 { return count }))
+					const calls = 50_000
+					for i := range calls {
+						passed := rng.Uint64N(longest + 1)
+						if rng.IntN(2000) == 0 {
+							passed = rng.Uint64N(3000)
+						}
+						mock.Add(time.Duration(passed) * us)
+						if count += passed * rate; i%700 == 0 {
+							upset(rng, &count, &rate)
+						}
+						require.True(t, trueTime(t, g, mock, callNextID))
 					}
-					mock.Add(time.Duration(passed) * us)
-					if count += passed * rate; i%700 == 0 {
-						upset(rng, &count, &rate)
-					}
-					require.True(t, trueTime(t, g, mock, callNextID))
-				}
-				assert.Less(t, wall.sinces.Load(), int64(calls*9/10), "the counter must save readings of the clock")
+					assert.Less(t, wall.looks.Load()+wall.sinces.Load(), int64(calls*9/10), "the counter must save readings of the clock")
+				})
 			})
-		})
+		}
 	}
 }
 
@@ -139,15 +142,13 @@ func (c *preemptingClock) Since(t time.Time) time.Duration {
 	return c.Clock.Since(t)
 }
 
-func TestQuietCallPreemptedWhileATickOpensKeepsTheOrder(t *testing.T) {
+func TestCallPreemptedWhileATickOpensKeepsTheOrder(t *testing.T) {
 	forEach(t, allCalls, func(t *testing.T, c call) {
-		mock, gate := mockAt(t0), make(chan struct{})
-		wall := &preemptingClock{Clock: mock}
-		g := open(t, 1, wall)
-		mock.Add(ms)
-		wall.gate.Store(&gate)
+		gate, counter := make(chan struct{}), new(preemptingClock)
+		g := open(t, 1, mockAt(t0), guid.WithCycles(func() uint64 { counter.hold(); return 0 }))
+		counter.gate.Store(&gate)
 		preempted := start(t.Context(), g, c)
-		mock.Set(t0)
+		fill(t, g, 600)
 		last := openTick(t, g)
 		close(gate)
 		assert.Equal(t, result{id: last + 1}, <-preempted)
@@ -155,7 +156,7 @@ func TestQuietCallPreemptedWhileATickOpensKeepsTheOrder(t *testing.T) {
 	})
 }
 
-func TestCallPreemptedOnTheHotPathCannotReuseASequenceNumber(t *testing.T) {
+func TestCallPreemptedOnAnOpenTickCannotReuseASequenceNumber(t *testing.T) {
 	forEach(t, allCalls, func(t *testing.T, c call) {
 		mock, gate := mockAt(t0.Add(ms/2)), make(chan struct{})
 		wall := &preemptingClock{Clock: mock}

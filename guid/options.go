@@ -20,9 +20,10 @@ type settings struct {
 	timeSource
 	layout  Layout
 	maxWait time.Duration
-	log     *slog.Logger
+	log     func() *slog.Logger // asked for each line, since a program may set the default logger later
 	tolerance
-	seed uint64 // for firstSequence
+	seed     uint64 // for firstSequence
+	acquired bool
 }
 
 // tolerance holds the settings on which all users of one sequence must agree.
@@ -30,7 +31,10 @@ type tolerance struct {
 	maxDrift, jumpLimit, jumpHold time.Duration
 }
 
-var silent = slog.New(slog.DiscardHandler)
+// withinLimit reports whether a difference between the wall clock and steady time is too small to be a step.
+func (t tolerance) withinLimit(d time.Duration) bool {
+	return t.jumpLimit == 0 || d.Abs() <= t.jumpLimit
+}
 
 // WithClock sets the source of time, such as a clock.Mock in a test. The default is the system clock.
 // On any other, each tick's sequence starts at 0, so that tests are exact.
@@ -60,13 +64,15 @@ func WithMaxForwardJump(limit, hold time.Duration) Option {
 
 // WithLogger receives a store's events: waits, claims, failed renewals, wrong clocks and recoveries.
 // The default is silence.
-func WithLogger(l *slog.Logger) Option { return func(s *settings) { s.log = l } }
+func WithLogger(l *slog.Logger) Option {
+	return func(s *settings) { s.log = func() *slog.Logger { return l } }
+}
 
 func newSettings(opts []Option) (*settings, error) {
 	s := &settings{
 		timeSource: timeSource{clock: systemClock, suspended: host.Suspended},
 		tolerance:  tolerance{jumpLimit: time.Second, jumpHold: time.Minute},
-		layout:     Standard(), maxWait: time.Second, log: silent, seed: rand.Uint64(),
+		layout:     Standard(), maxWait: time.Second, log: slog.Default, seed: rand.Uint64(),
 	}
 	for _, opt := range opts {
 		if opt == nil {
@@ -78,12 +84,12 @@ func newSettings(opts []Option) (*settings, error) {
 	case isNil(c):
 		return nil, errors.New("guid: WithClock: the clock is nil")
 	case c.Type() == reflect.TypeOf(systemClock):
-		s.clock, s.cycles = systemClock, host.CycleCounter() // pointers to an empty struct need not be equal
+		s.clock, s.system, s.cycles = systemClock, true, host.CycleCounter() // pointers to an empty struct need not be equal
 	case !c.Comparable():
 		return nil, fmt.Errorf("guid: WithClock: a %T cannot be compared; pass a pointer to it", s.clock)
 	}
 	switch {
-	case s.log == nil:
+	case s.log() == nil:
 		return nil, errors.New("guid: WithLogger: the logger is nil")
 	case s.maxWait < 0:
 		return nil, fmt.Errorf("guid: WithMaxWait(%v) is negative", s.maxWait)

@@ -1,6 +1,8 @@
 package guid
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"time"
 )
@@ -11,6 +13,9 @@ type position struct {
 	skipped    int64 // how many of those were never issued
 }
 
+// usedUp returns the position that leaves nothing of tick.
+func usedUp(l *Layout, tick int64) position { return position{tick, l.perTick(), l.perTick()} }
+
 func (p position) issued() int64 { return p.used - p.skipped }
 
 // A verdict says where the next ID goes, and what stands in its way.
@@ -18,9 +23,9 @@ type verdict struct {
 	next   position
 	wait   time.Duration // how far the clock must advance first
 	fault  error         // the error for a caller who cannot wait; nil for a used-up sequence
-	outage time.Duration // if the fault is the store's, how long it has not answered
+	outage time.Duration // if the fault is the store's, how long calls have met it
 
-	unsettled bool // the wait is for a server's word on a step
+	awaitsServer bool // the wait is for a server to settle a step
 }
 
 func (v verdict) ready() bool { return v.wait == 0 && v.fault == nil }
@@ -37,8 +42,12 @@ func (v verdict) obstacle(now reading, limit time.Duration) error {
 	return stall
 }
 
-// decide is the whole clock policy: issue, wait or fail. It is pure.
+// decide places the next ID, given the last one and the time. It has the rollback check.
 // The verdict's position is never before last, which is why no ID repeats.
+//
+// It does not choose the time, which [clockWatch] does, and it knows nothing of stores, which
+// [sequencer.decideLocked] adds. [sequencer.takeQuiet] restates the two cases that need no wait and
+// no MaxDrift, for speed: change both together. TestMatchesTheSlowGenerator holds them to one result.
 func decide(l *Layout, maxDrift time.Duration, last position, now reading) (verdict, error) {
 	if now.tick > last.tick {
 		return verdict{next: position{tick: now.tick}}, nil
@@ -61,4 +70,31 @@ func wrapSequence(l *Layout, p position) position {
 		return position{tick: p.tick + 1}
 	}
 	return p
+}
+
+// A reservation is how far a store lets a sequencer go. Each renewal replaces it.
+type reservation struct {
+	tick  int64     // the highest that may be used; durable before it is set
+	until time.Time // the mark
+	err   error     // why it cannot be renewed at present, or nil
+
+	over      bool          // a call has needed a later tick
+	overSince time.Duration // realTime when the first did
+}
+
+var errNoAnswer = errors.New("no renewal has reached further yet")
+
+// stops reports whether r is what stands in v's way. While the clock's own tick is reserved, a call
+// that must wait for the next one is only under load, since a renewal may come in time.
+func (r *reservation) stops(v verdict, now reading) bool {
+	return v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick)
+}
+
+// refuse makes v a fault of the store. The outage counts from the first refusal, and not from the
+// last renewal, so that a process which was frozen gives the store its full time to answer.
+func (r *reservation) refuse(v *verdict, now reading) {
+	if !r.over {
+		r.over, r.overSince = true, now.real
+	}
+	v.wait, v.fault, v.outage = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}, now.real-r.overSince
 }

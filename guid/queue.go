@@ -1,17 +1,17 @@
 package guid
 
 import (
-	"slices"
+	"container/list"
 	"time"
 )
 
 // A waiter is a call in a queue.
 type waiter struct {
-	budget   waitBudget
-	want     int64
-	issued   uint64     // the sequencer's count when its budget was last checked
-	replies  chan reply // has room for all it is ever sent: perhaps the news that it is head, then one result
-	answered bool       // it has its result, though its place in the queue may remain
+	budget  waitBudget
+	want    int64
+	issued  uint64        // the sequencer's count when its budget was last checked
+	replies chan reply    // has room for all it is ever sent: perhaps the news that it is head, then one result
+	place   *list.Element // nil once it has its result
 }
 
 // A reply is a call's result or, if isHead is set, the news that it is first in the queue.
@@ -23,49 +23,47 @@ type reply struct {
 
 // A queue is a sequencer's waiters, in order of arrival. The first is the head: it alone sleeps on
 // the clock, and then serves the rest. A lock passed from waiter to waiter would be simpler, but
-// either costs 15 times the CPU or adds up their timeouts. The sequencer's lock guards it.
+// either wakes them all for each tick or adds up their timeouts. The sequencer's lock guards it.
 type queue struct {
-	waiters   []*waiter     // the first has not been answered
-	head      *waiter       // waiters[0], once it has been told so
+	waiters   list.List     // of *waiter
+	head      *waiter       // the first, once it has been told so
 	lastSweep time.Duration // realTime
 }
 
-func (q *queue) empty() bool { return len(q.waiters) == 0 }
+func (q *queue) length() int64 { return int64(q.waiters.Len()) }
 
-func (q *queue) first() *waiter { return q.waiters[0] }
+func (q *queue) empty() bool { return q.length() == 0 }
+
+func (q *queue) first() *waiter { return q.waiters.Front().Value.(*waiter) }
 
 func (q *queue) push(w *waiter) {
-	q.waiters = append(q.waiters, w)
+	w.place = q.waiters.PushBack(w)
 	q.appointHead()
 }
 
-// answer ends w's wait, in constant time: a place in the middle stays until it comes first or is
-// swept. Call appointHead after the last answer.
+// answer ends w's wait. Call appointHead after the last answer.
 func (q *queue) answer(w *waiter, r reply) {
-	w.answered = true
+	q.waiters.Remove(w.place)
+	w.place = nil
 	w.replies <- r
-	for !q.empty() && q.first().answered {
-		q.waiters[0], q.waiters = nil, q.waiters[1:]
-	}
 }
 
 // sweepDue paces sweeps by their cost, so that a long queue cannot keep the lock busy.
 func (q *queue) sweepDue(now reading) bool {
 	const perWaiter = time.Microsecond
-	return (now.real - q.lastSweep).Abs() >= time.Duration(len(q.waiters))*perWaiter
+	return (now.real - q.lastSweep).Abs() >= time.Duration(q.length())*perWaiter
 }
 
 // sweep answers each waiter for which failure returns an error.
 func (q *queue) sweep(now reading, failure func(*waiter) error) {
-	for _, w := range q.waiters {
-		if w == nil || w.answered {
-			continue
-		}
+	for place := q.waiters.Front(); place != nil; {
+		w := place.Value.(*waiter)
+		place = place.Next()
 		if err := failure(w); err != nil {
 			q.answer(w, reply{err: err})
 		}
 	}
-	q.waiters, q.lastSweep = slices.DeleteFunc(q.waiters, func(w *waiter) bool { return w.answered }), now.real
+	q.lastSweep = now.real
 	q.appointHead()
 }
 

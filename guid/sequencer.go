@@ -1,79 +1,79 @@
 package guid
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/benbjohnson/clock"
 )
 
 // A sequencer is the state of one worker's sequence, behind one or more GUID handles.
 // Only the methods in this file touch mu and what it guards. Those named ...Locked need it held.
+//
+// Uniqueness rests on three rules here:
+//
+//  1. last never moves back, and every ID lies beyond it. While a tick is open, its count stands in
+//     for last.used, and it is sealed before last is used again.
+//  2. No ID has a tick above reservation.tick, which the store has made durable.
+//  3. A new worker starts above the highest tick that its earlier users can have used: see assignLocked.
+//
+// All else is for availability or speed. A call takes the first of three paths that can serve it:
+// the open tick, takeQuiet, or takeOrQueue. The first two are only shortcuts to the third's answer.
 //
 // The fields that a quiet call reads are adjacent, to save cache misses.
 type sequencer struct {
 	open atomic.Pointer[openTick] // written under mu; nil whenever the queue is not empty
 
 	mu     sync.Mutex
-	worker int64    // -1 until one is assigned
-	last   position // never moves back; while a tick is open, that has the current count
-	issued uint64   // lacks the IDs of the open tick
+	worker int64 // -1 until one is assigned
+	last   position
+	demand int64  // how many IDs last's tick was expected to issue
+	issued uint64 // lacks the IDs of the open tick
 
 	// These never change.
-	epoch    int64 // in Unix nanoseconds, which may wrap
-	quietIDs int64 // a tick is opened once it has issued more than this
-	layout   Layout
-	system   bool   // the clock is the system's
+	quietIDs int64  // a tick is busy, and is opened, if it issues more than this
 	seed     uint64 // for firstSequence
+	stride   ID     // between successive IDs of a tick
+	layout   Layout
+	timeSource
 
 	// mu guards these too.
 	queue       queue
 	reservation reservation
 	watch       clockWatch
-	rate        cycleRate
-	nextPoll    time.Duration // monotonic time
-	handles     int           // open ones
+	handles     int  // open ones
+	polling     bool // a timer is set for poll
 	tolerance
 	renewalFailures, workerChanges uint64
 	skew                           time.Duration // Stats.StoreSkew
 
 	// These need no lock.
-	timeSource
-	maxWait         time.Duration // for a server's word on a step
-	stride          ID            // between successive IDs of a tick
+	acquired        bool          // a store assigns the worker
+	maxWait         time.Duration // for a server to settle a step
 	prompt          chan struct{}
 	failures, waits atomic.Uint64
-	outage          outageTimer
 }
 
-// monotonicEnds is just before 2157, in Unix seconds. In that year time.Now loses its monotonic reading.
-const monotonicEnds = 5_900_000_000
-
-// stepPoll is how often the clock is read while a step is in doubt.
-const stepPoll = time.Second
-
-// A reservation is how far a store lets a sequencer go.
-type reservation struct {
-	tick  int64     // the highest that may be used; durable before it is set
-	until time.Time // the mark
-	err   error     // why it cannot be renewed at present, or nil
-}
+// pollInterval is how often an open generator reads its clock, calls or none.
+const pollInterval = 2 * time.Second
 
 func newSequencer(set *settings) *sequencer {
-	s := &sequencer{timeSource: set.timeSource, system: set.clock == systemClock, layout: set.layout, maxWait: set.maxWait, prompt: make(chan struct{}, 1)}
+	s := &sequencer{
+		worker: -1, seed: set.seed, layout: set.layout, timeSource: set.timeSource, tolerance: set.tolerance,
+		acquired: set.acquired, maxWait: set.maxWait, prompt: make(chan struct{}, 1),
+	}
 	l := &s.layout
 	l.Epoch = l.start(0)
 	_, shift := l.shifts()
-	s.origin, s.epoch, s.stride, s.quietIDs = s.clock.Now(), l.Epoch.UnixNano(), 1<<shift, min((l.perTick()+3)/4, 4)
-	s.tolerance, s.seed, s.worker, s.last = set.tolerance, set.seed, -1, position{-1, l.perTick(), l.perTick()}
-	s.reservation.tick = l.ticks() - 1
-	s.watch = clockWatch{timeSource: &s.timeSource, layout: l, onStep: s.promptKeeper, tick: -1, stillTick: -1}
-	_, _ = s.observe() // begins steady time; calls will meet any fault themselves
-	if s.cycles != nil {
-		s.rate.cycles = s.cycles()
+	s.origin, s.stride, s.quietIDs = s.clock.Now(), 1<<shift, min((l.perTick()+3)/4, s.quietCalls())
+	s.last, s.reservation.tick = usedUp(l, -1), l.ticks()-1
+	s.watch = clockWatch{
+		timeSource: &s.timeSource, layout: l, epoch: l.Epoch.UnixNano(), tickLength: l.Tick,
+		onStep: s.promptKeeper, tick: -1, stillTick: -1,
 	}
+	_, _ = s.observe() // begins steady time; calls will meet any fault themselves
 	return s
 }
 
@@ -81,51 +81,41 @@ func newSequencer(set *settings) *sequencer {
 
 // takeFast takes up to want IDs larger than prev, or none if the slow path is needed.
 func (s *sequencer) takeFast(want int64, prev ID) run {
-	t := s.open.Load()
-	if t == nil {
-		return s.takeQuiet(want, prev)
-	}
 	var cycles uint64
-	if t.span > 0 {
+	if s.cycles != nil {
 		cycles = s.cycles()
 	}
-	if t.recent(cycles) || t.confirm(cycles, s.clock.Since(s.origin)) {
+	t := s.open.Load()
+	if t == nil {
+		return s.takeQuiet(want, prev, cycles)
+	}
+	if t.reuse.valid(cycles) || t.confirm(cycles, s.clock.Since(s.origin)) {
 		return t.take(want, prev)
 	}
 	return run{}
 }
 
-// takeQuiet is a shortcut to the answer that takeOrQueue would give for a tick's first few IDs, when
-// the clock has simply moved on. Under light traffic that is every call, and each runs on cold
-// caches: without the shortcut it is 10 times slower.
-func (s *sequencer) takeQuiet(want int64, prev ID) (r run) {
-	var now time.Time
-	var monotonic time.Duration
-	if s.system {
-		now = time.Now() // the same, with less code to fetch
-	} else {
-		now = s.clock.Now()
+// takeQuiet serves a tick that is not busy, under the lock, if the clock has simply moved on. At
+// everyday rates that is every call. It restates a part of decideLocked because such calls run on
+// cold caches, where takeOrQueue costs ten times as much.
+func (s *sequencer) takeQuiet(want int64, prev ID, cycles uint64) (r run) {
+	if !s.mu.TryLock() {
+		if prev != 0 && s.until(s.startOf(prev)) > 0 {
+			return run{} // clients could otherwise keep the lock busy with IDs from the future
+		}
+		s.mu.Lock()
 	}
-	if s.system && now.Unix() < monotonicEnds {
-		monotonic = now.Sub(s.origin)
-	} else {
-		monotonic = s.clock.Since(s.origin)
-	}
-	elapsed := time.Duration(now.UnixNano() - s.epoch)
-	at := position{tick: int64(elapsed / s.layout.Tick)}
-	if at.tick < s.layout.tickOf(prev) {
-		return run{} // without the lock, which clients could otherwise keep busy
-	}
-	s.mu.Lock()
-	if at.tick == s.last.tick {
-		at = s.last
-	}
+	w := &s.watch
 	unshared := s.open.Load() == nil && s.queue.empty() // nobody else has a claim on the next ID
-	inOrder := s.last.tick <= at.tick && (prev == 0 || s.layout.pack(at.tick, s.worker, at.used) > prev)
-	reserved := at.tick <= s.reservation.tick
-	quiet := at.issued() < s.quietIDs && at.used < s.layout.perTick()
-	if unshared && inOrder && reserved && quiet && s.watch.observeIfSteady(elapsed, monotonic, at.tick) {
-		r = s.takeLocked(at, want, elapsed)
+	if unshared && s.issued > 0 && w.normal && (w.reuse.valid(cycles) || w.advance(cycles)) {
+		at := s.last
+		if w.tick > at.tick {
+			at = position{tick: w.tick}
+		}
+		usable := at.tick == w.tick && at.used < s.layout.perTick() && at.tick <= s.reservation.tick
+		if usable && at.issued() < s.quietIDs && (prev == 0 || s.layout.pack(at.tick, s.worker, at.used) > prev) {
+			r = s.takeLocked(at, want)
+		}
 	}
 	s.mu.Unlock()
 	return r
@@ -150,7 +140,7 @@ func (s *sequencer) takeOrQueue(want int64, budget waitBudget) (*waiter, reply) 
 		return nil, reply{err: err}
 	}
 	if v.ready() {
-		r := s.takeLocked(v.next, want, now.elapsed)
+		r := s.takeLocked(v.next, want)
 		s.openLocked(now)
 		return nil, reply{run: r}
 	}
@@ -186,8 +176,9 @@ func (s *sequencer) serveQueue(head *waiter) (wait time.Duration, waiting bool) 
 	// Nobody gives up on a used-up sequence while the clock moves, so load alone costs no sweep.
 	case (v.fault != nil || now.still > s.layout.Tick) && s.queue.sweepDue(now):
 		s.queue.sweep(now, func(w *waiter) error {
-			if w.issued != s.issued { // the queue has moved, so this is a new fault
-				w.issued, w.budget.faulted = s.issued, false
+			if w.issued != s.issued {
+				w.issued = s.issued
+				w.budget.endFault()
 			}
 			return w.budget.check(v, now)
 		})
@@ -199,7 +190,7 @@ func (s *sequencer) serveQueue(head *waiter) (wait time.Duration, waiting bool) 
 func (s *sequencer) cancel(w *waiter, err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !w.answered {
+	if w.place != nil {
 		s.queue.answer(w, reply{err: err})
 		s.queue.appointHead()
 	}
@@ -220,13 +211,25 @@ func (s *sequencer) until(t time.Time) time.Duration {
 	return t.Add(time.Duration(s.watch.offset.Load())).Sub(s.clock.Now())
 }
 
+// startOf returns the start of id's tick, or the end of the layout if that is sooner.
+func (s *sequencer) startOf(id ID) time.Time {
+	return s.layout.start(min(s.layout.tickOf(id), s.layout.ticks()))
+}
+
 func (s *sequencer) countFailure() { s.failures.Add(1) }
 func (s *sequencer) countWait()    { s.waits.Add(1) }
 
 // What handles use.
 
-// addHandle counts a new handle from NewGUID. One that has no open sibling may change the tolerance.
-func (s *sequencer) addHandle(worker int64, t tolerance) error {
+// addHandle counts an acquired sequencer's handle.
+func (s *sequencer) addHandle() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.addHandleLocked()
+}
+
+// addSibling counts a new handle from NewGUID. One that has no open sibling may change the tolerance.
+func (s *sequencer) addSibling(worker int64, t tolerance) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch {
@@ -235,7 +238,7 @@ func (s *sequencer) addHandle(worker int64, t tolerance) error {
 		return fmt.Errorf("guid: worker %d is already open with WithMaxDrift(%v) and WithMaxForwardJump(%v, %v)",
 			s.worker, s.maxDrift, s.jumpLimit, s.jumpHold)
 	default:
-		floor := s.restartFloor(t.maxDrift)
+		floor := s.restartFloor(s.origin, t.maxDrift)
 		if floor == s.layout.ticks() {
 			return fmt.Errorf("%w: WithMaxDrift(%v) reaches past %s", ErrTimeOverflow, t.maxDrift, stamp(s.layout.Expires()))
 		}
@@ -243,19 +246,19 @@ func (s *sequencer) addHandle(worker int64, t tolerance) error {
 		if floor >= s.last.tick {
 			s.assignLocked(worker, floor)
 		}
-		s.tolerance = t
+		s.tolerance, s.watch.normal = t, false // so that the next call applies it
 	}
-	s.handles++
+	s.addHandleLocked()
 	return nil
 }
 
-// restartFloor returns the highest tick that an earlier process on this clock can have used, or -1.
-func (s *sequencer) restartFloor(maxDrift time.Duration) int64 {
+// restartFloor returns the highest tick that a process which ended before began can have used, or -1.
+func (s *sequencer) restartFloor(began time.Time, maxDrift time.Duration) int64 {
 	l := &s.layout
-	if !s.system || !s.origin.Before(l.Expires()) {
+	if !s.system || !began.Before(l.Expires()) {
 		return -1
 	}
-	return l.tickAt(l.elapsed(s.origin.Add(maxDrift)))
+	return l.tickAt(l.elapsed(began.Add(maxDrift)))
 }
 
 func (s *sequencer) removeHandle() {
@@ -309,7 +312,7 @@ func (s *sequencer) settleStep(sent, server time.Time) {
 	now, _ := s.observeLocked()
 	s.skew = server.Sub(now.time)
 	if now.step.size == 0 { // calls may need a renewal now, and should wait for it
-		s.outage.restart()
+		s.reservation.over = false
 	}
 }
 
@@ -369,7 +372,7 @@ func (s *sequencer) halt() {
 func (s *sequencer) assignLocked(worker, floor int64) {
 	s.sealLocked()
 	s.worker = worker
-	s.last = position{max(s.last.tick, floor), s.layout.perTick(), s.layout.perTick()}
+	s.last = usedUp(&s.layout, max(s.last.tick, floor))
 	if worker == 0 && s.last.tick < 0 {
 		s.last = position{0, 1, 1} // steps over the ID 0
 	}
@@ -380,18 +383,47 @@ func (s *sequencer) reserveLocked(mark time.Time) {
 	s.reservation = reservation{tick: min(l.tickAt(l.elapsed(mark)), l.ticks()-1), until: mark}
 }
 
+func (s *sequencer) addHandleLocked() {
+	if s.handles++; !s.polling {
+		s.pollLocked()
+	}
+}
+
+// pollLocked reads the clock now, and then at each pollInterval while a handle is open. Without that,
+// the hold would count from the first call that saw a step, perhaps hours later, and two glitches
+// could pass for one step that has lasted.
+//
+// A mock and a synctest bubble's clock never step, and a timer would keep the bubble from ever being idle.
+func (s *sequencer) pollLocked() {
+	s.polling = false
+	if _, mock := s.clock.(*clock.Mock); mock || s.handles == 0 || s.jumpLimit == 0 {
+		return
+	}
+	if now, _ := s.observeLocked(); s.system && !now.physical {
+		return
+	}
+	s.polling = true
+	systemClock.AfterFunc(pollInterval, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.pollLocked()
+	})
+}
+
+// unusedLocked reports whether the sequencer has no store and has issued no ID yet. Only the clock
+// then keeps it from the ticks of the process before it, so it must use the latest time that it can.
+func (s *sequencer) unusedLocked() bool { return !s.acquired && s.issued == 0 }
+
 // observeLocked reads the clock. Like decideLocked, it seals the open tick on a fault, so that every
 // call meets a fault that anyone has seen.
 func (s *sequencer) observeLocked() (reading, error) {
-	now, err := s.watch.observe(s.last.tick, s.tolerance)
+	t := s.tolerance
+	if s.unusedLocked() {
+		t.jumpHold = 0
+	}
+	now, err := s.watch.observe(s.last.tick, t)
 	if err != nil {
 		s.sealLocked()
-	}
-	// With no readings between calls, two glitches could pass for one step that has lasted.
-	halted := s.reservation.tick < 0
-	if c := &s.watch.steady; c.inDoubt() && !c.hasServer && !halted && now.monotonic >= s.nextPoll {
-		s.nextPoll = now.monotonic + stepPoll
-		systemClock.AfterFunc(stepPoll, func() { _, _ = s.observe() })
 	}
 	return now, err
 }
@@ -430,41 +462,46 @@ func (s *sequencer) serveQueueLocked(now reading) (verdict, error) {
 			return v, err
 		}
 		w := s.queue.first()
-		s.queue.answer(w, reply{run: s.takeLocked(v.next, w.want, now.elapsed)})
+		s.queue.answer(w, reply{run: s.takeLocked(v.next, w.want)})
 	}
 }
 
-// decideLocked is the policy's verdict on the next ID, with the store's limit added.
+// decideLocked returns the verdict on the next ID. It puts three things in that ID's way:
+//
+//  1. The last ID: see [decide]. Before the first ID, the last one of an earlier process stands in.
+//  2. A step that the server has not settled yet, for MaxWait at most. A machine that is restored from
+//     a snapshot sees a step too, and on steady time it would repeat its original's IDs.
+//  3. The end of the reservation. This prompts the keeper to renew.
 func (s *sequencer) decideLocked(now reading) (verdict, error) {
-	v, err := decide(&s.layout, s.maxDrift, s.positionLocked(), now)
-	// A machine restored from a snapshot sees a step too, and on steady time it would repeat its
-	// original's IDs. So calls give the server a moment to answer.
-	if step := now.step; s.watch.steady.hasServer && step.size != 0 && !step.overruled && now.monotonic-step.since < s.maxWait {
-		v.wait, v.unsettled = minPause, true
+	last := s.positionLocked()
+	if s.unusedLocked() {
+		// If the clock has been corrected, this process began later than it seemed to. That is not
+		// stored in s.last, because the correction may be a glitch.
+		if floor := s.restartFloor(s.watch.steady.zero, s.maxDrift); floor > last.tick {
+			last = usedUp(&s.layout, floor)
+		}
 	}
-	if r := &s.reservation; err == nil && v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick) {
-		v.wait, v.fault = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}
-		v.outage = s.outage.elapsed()
+	v, err := decide(&s.layout, s.maxDrift, last, now)
+	if err != nil {
+		return v, err
+	}
+	if step := now.step; s.watch.steady.hasServer && step.size != 0 && !step.overruled && now.monotonic-step.since < s.maxWait {
+		v.wait, v.awaitsServer = minPause, true
+	}
+	if s.reservation.stops(v, now) {
+		s.reservation.refuse(&v, now)
 		s.promptKeeper()
 	}
 	if v.fault != nil {
 		s.sealLocked()
 	}
-	return v, err
+	return v, nil
 }
 
-var errNoAnswer = errors.New("no renewal has reached further yet")
-
 // takeLocked takes up to want IDs at the position of a ready verdict.
-func (s *sequencer) takeLocked(at position, want int64, elapsed time.Duration) run {
-	if at.used == 0 && s.system {
-		waiters := int64(len(s.queue.waiters))
-		demand := max(want, waiters)
-		if at.tick == s.last.tick+1 || waiters > 0 {
-			demand = max(demand, s.last.issued())
-		}
-		// The nanoseconds differ even between copies of one process, which share the seed.
-		at.used = firstSequence(&s.layout, demand, s.seed^uint64(elapsed))
+func (s *sequencer) takeLocked(at position, want int64) run {
+	if at.used == 0 {
+		at.used = s.beginTickLocked(at.tick, want)
 		at.skipped = at.used
 	}
 	count := min(want, s.layout.perTick()-at.used)
@@ -473,10 +510,22 @@ func (s *sequencer) takeLocked(at position, want int64, elapsed time.Duration) r
 	return run{s.layout.pack(at.tick, s.worker, at.used), count}
 }
 
+// beginTickLocked estimates how many IDs a new tick will issue, and returns its first sequence number.
+func (s *sequencer) beginTickLocked(tick, want int64) int64 {
+	s.demand = max(want, s.queue.length())
+	if tick == s.last.tick+1 || !s.queue.empty() {
+		s.demand = max(s.demand, s.last.issued())
+	}
+	if !s.system {
+		return 0
+	}
+	return firstSequence(&s.layout, s.demand, s.seed^s.watch.entropy)
+}
+
 // openLocked opens the rest of the tick just used to the fast path, until the clock's own tick ends.
-// It waits until the tick is busy, so that light traffic allocates nothing.
+// It does so only if the tick is busy, or is expected to be.
 func (s *sequencer) openLocked(now reading) {
-	if s.last.issued() <= s.quietIDs || s.last.used == s.layout.perTick() || now.saturated() {
+	if max(s.last.issued(), s.demand) <= s.quietIDs || s.last.used == s.layout.perTick() || now.saturated() {
 		return
 	}
 	t := &openTick{
@@ -486,10 +535,7 @@ func (s *sequencer) openLocked(now reading) {
 		stride: s.stride,
 		size:   s.layout.perTick(),
 	}
-	if s.cycles != nil && now.physical {
-		t.span = s.rate.learn(now.cycles, now.monotonic, s.cycles())
-		t.confirmed.Store(now.cycles - t.span) // just too old
-	}
+	t.reuse.reset(&now)
 	t.used.Store(s.last.used)
 	s.open.Store(t)
 }

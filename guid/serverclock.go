@@ -14,13 +14,10 @@ func (k *keeper) now(ctx context.Context) (time.Time, error) {
 		}
 		now, err = k.seq.observe()
 	}
-	if err != nil {
-		k.seq.outage.restart()
-	}
 	if now.step.overruled && !k.overruled {
-		k.log.Warn("the host's clock has stepped, and the server's has not; ignoring the step", "step", now.step.size)
+		k.log().Warn("the host's clock has stepped, and the server's has not; ignoring the step", "step", now.step.size)
 	} else if k.overruled && !now.step.overruled {
-		k.log.Info("the host's clock is being followed again")
+		k.log().Info("the host's clock is being followed again")
 	}
 	k.overruled = now.step.overruled
 	return now.time, err
@@ -46,7 +43,7 @@ func (k *keeper) noteSkew(lease Lease) {
 	skew, limit := server.Skew()
 	k.seq.setSkew(skew)
 	if skew.Abs() > limit && !k.skewed {
-		k.log.Warn("the server's clock and the generator's differ, so no new generator can start on this host", "skew", skew, "limit", limit)
+		k.log().Warn("the server's clock and the generator's differ, so no new generator can start on this host", "skew", skew, "limit", limit)
 	}
 	k.skewed = skew.Abs() > limit
 }

@@ -161,22 +161,6 @@ func TestWaitForTheServerCountsTowardsMaxWait(t *testing.T) {
 	})
 }
 
-func TestClosedGeneratorStopsReadingTheClock(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		wall := running()
-		counted := &countingClock{Clock: wall}
-		g := acquire(t, newStore(t, t.TempDir(), 0, 0), counted)
-		next(t, g)
-		wall.Step(-day)
-		require.ErrorIs(t, g.Ready(), guid.ErrClockRollback)
-		require.NoError(t, g.Close())
-		time.Sleep(2 * time.Second)
-		before := counted.looks.Load()
-		time.Sleep(time.Minute)
-		assert.Equal(t, before, counted.looks.Load())
-	})
-}
-
 func TestServerAgreesWithTheNearerTime(t *testing.T) {
 	for server, offset := range map[time.Duration]time.Duration{3 * time.Second: 8 * time.Second, 5 * time.Second: 0} {
 		synctest.Test(t, func(t *testing.T) {
@@ -262,10 +246,33 @@ func TestOutageFailsCallsAtOnceThoughTheServerTellsTheTime(t *testing.T) {
 		server.failWrites = math.MaxInt64
 		wall.Step(time.Hour)
 		time.Sleep(3 * time.Minute)
+		require.ErrorContains(t, failsAfterMaxWaitAndThenAtOnce(t, g, callNextID), "in use")
+		time.Sleep(time.Second) // the server is asked again
 		began := time.Now()
 		_, err := g.NextID()
 		require.ErrorIs(t, err, guid.ErrLeaseLost)
 		assert.Zero(t, time.Since(began))
+	})
+}
+
+// This is the limit of promise 4, and the way out that docs/operating.md gives.
+func TestGlitchThatTheServerSharesIsFollowedAndARestartRecovers(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		host := running()
+		s := &clockStore{time: host}
+		s.Store = newStore(t, t.TempDir(), 0, 1)
+		g := acquire(t, s, host)
+		host.Step(time.Hour)
+		require.True(t, trueTime(t, g, host, callNextID), "two clocks that agree are believed")
+		time.Sleep(3 * time.Second)
+		host.Step(-time.Hour)
+		time.Sleep(59 * time.Minute)
+		require.ErrorIs(t, g.Ready(), guid.ErrClockRollback)
+
+		require.NoError(t, g.Close())
+		restarted := acquire(t, s, host)
+		assert.NotEqual(t, g.Worker(), restarted.Worker())
+		require.True(t, trueTime(t, restarted, host, callNextID))
 	})
 }
 

@@ -2,14 +2,24 @@ package guid
 
 import "time"
 
-// A steadyClock tells a step of the wall clock from time passing. Its steady time is the last
-// wall-clock reading that it followed, plus the monotonic time since, suspends included.
+// A steadyClock tells a step of the wall clock from time passing, and decides which steps to follow.
+//
+// Its steady time is the last wall-clock reading that it followed, plus the monotonic time since,
+// suspends included. To follow a step is to move steady time to the wall clock. A step that is soon
+// undone is a glitch. If IDs followed a glitch forward, every call would fail from the moment that it
+// ended until the clock got there again.
+//
+// So these rules serve availability and true timestamps. IDs stay unique whichever time is chosen,
+// because [decide] never goes below the last ID.
+//
+// After each update, steady time plus step.size is the wall clock. The one exception is a wall clock
+// outside the layout's lifetime, which is never followed.
 type steadyClock struct {
 	zero      time.Time     // steady time at monotonic time 0; unset until the first valid reading
 	suspended time.Duration // the host's time asleep that zero allows for
 	hasServer bool          // a server's clock, not the hold, decides whether a step is followed
 	step      step          // the one that is not being followed
-	rollback  step          // one back that was followed, and that may yet turn out to be a glitch
+	stepBack  step          // with no server: one that was followed, and may yet turn out to be a glitch
 }
 
 // A step is a difference of more than the limit between the wall clock and steady time.
@@ -19,6 +29,14 @@ type step struct {
 	least     time.Duration // the smallest that size has been
 	since     time.Duration // monotonic time when it was first seen
 	overruled bool          // the server has agreed with steady time
+}
+
+// A comparison is what one reading shows about the wall clock and steady time.
+type comparison struct {
+	size      time.Duration // the wall clock less steady time
+	monotonic time.Duration
+	inLayout  bool // the wall clock is within the layout's lifetime
+	blocked   bool // steady time is so far before the last ID that calls would fail on it
 }
 
 // at returns the steady time of a wall reading that was taken between two monotonic ones. It picks
@@ -41,41 +59,97 @@ func (c *steadyClock) addSuspend(total time.Duration) {
 	}
 }
 
-// update is the rule for steps. Given that the wall clock is ahead of steady time by size, it follows
-// as much of that as it may, and leaves the rest in c.step. It reports whether that step is new.
-// A wall time outside the layout is not valid, and is never followed. behind says that a rollback has
-// left steady time so far before the last ID that calls would fail on it.
-func (c *steadyClock) update(size, monotonic time.Duration, valid, behind bool, t tolerance) (isNew bool) {
-	small := func(d time.Duration) bool { return t.jumpLimit == 0 || d.Abs() <= t.jumpLimit }
+// update follows as much of the difference as it may, and leaves the rest in c.step.
+// It reports whether it has found a new step.
+func (c *steadyClock) update(now comparison, t tolerance) (isNew bool) {
+	if c.hasServer {
+		return c.updateWithServer(now, t)
+	}
+	return c.updateWithoutServer(now, t)
+}
+
+// updateWithServer follows a difference within the limit. A larger one, in either direction, is
+// left for [steadyClock.settle].
+func (c *steadyClock) updateWithServer(now comparison, t tolerance) (isNew bool) {
+	if t.withinLimit(now.size) {
+		c.believe(now)
+		return false
+	}
+	return c.noteStep(now, t)
+}
+
+// updateWithoutServer has only the passing of time to judge by. Its cases are, in order:
+//
+//  1. The clock is returning from a step back. That much is followed at once.
+//  2. A difference within the limit is followed.
+//  3. A step back is followed, since otherwise a clock that had been ahead could never be corrected.
+//     It is remembered for case 1.
+//  4. A step forward is followed once it has lasted for the hold. If it has grown meanwhile, the
+//     growth is a step of its own.
+func (c *steadyClock) updateWithoutServer(now comparison, t tolerance) (isNew bool) {
+	now.size -= c.undoStepBack(now, t)
 	switch {
-	case !valid && (small(size) || size < 0 && !c.hasServer):
-		c.step = step{}
+	case t.withinLimit(now.size):
+		c.believe(now)
 		return false
-	case small(size):
-		c.follow(size)
-		return false
-	case size < 0 && !c.hasServer:
-		c.follow(size)
-		c.rollback = step{size: c.rollback.size + size, since: monotonic}
-		return false
-	case c.rollback.size < 0 && (behind || small(size+c.rollback.size)): // the clock has come back
-		undone := min(size, -c.rollback.size)
-		c.follow(undone)
-		if c.rollback.size += undone; small(c.rollback.size) {
-			c.rollback = step{}
+	case now.size < 0:
+		if c.believe(now); now.inLayout {
+			c.stepBack = step{size: c.stepBack.size + now.size, since: now.monotonic}
 		}
-		return c.update(size-undone, monotonic, valid, behind, t)
+		return false
 	}
-	isNew = !small(size - c.step.size)
-	if c.step.size == 0 || (size > 0) != (c.step.size > 0) || isNew && c.step.overruled { // the server must judge it afresh
-		c.step, isNew = step{least: size, since: monotonic}, true
-	}
-	c.step.size, c.step.least = size, min(size, c.step.least)
-	if least := c.step.least; valid && !c.hasServer && monotonic-c.step.since >= t.jumpHold {
-		c.follow(least) // only that much has lasted; any more is a step of its own
-		c.update(size-least, monotonic, valid, behind, t)
+	isNew = c.noteStep(now, t)
+	if now.inLayout && now.monotonic-c.step.since >= t.jumpHold {
+		now.size -= c.step.least
+		if c.follow(c.step.least); t.withinLimit(now.size) {
+			c.follow(now.size)
+		} else {
+			c.noteStep(now, t)
+		}
 	}
 	return isNew
+}
+
+// undoStepBack follows the part of a step forward that undoes an earlier step back, and returns it.
+//
+// A step forward counts as that if the two are of about one size, or if calls are still failing
+// from the step back. Once calls work and the hold has passed, the step back was a correction, and
+// is forgotten.
+func (c *steadyClock) undoStepBack(now comparison, t tolerance) (undone time.Duration) {
+	if !now.blocked && now.monotonic-c.stepBack.since >= t.jumpHold {
+		c.stepBack = step{}
+	}
+	forward := now.size > 0 && !t.withinLimit(now.size)
+	if c.stepBack.size == 0 || !forward || !now.blocked && !t.withinLimit(now.size+c.stepBack.size) {
+		return 0
+	}
+	undone = min(now.size, -c.stepBack.size)
+	c.follow(undone)
+	if c.stepBack.size += undone; t.withinLimit(c.stepBack.size) {
+		c.stepBack = step{}
+	}
+	return undone
+}
+
+// noteStep records a step that is not followed, and reports whether it differs from the last one.
+// A step that only changes its size keeps its age, so that repeated corrections cannot put off the
+// end of the hold for ever. But what the server said of the old size does not hold for the new one.
+func (c *steadyClock) noteStep(now comparison, t tolerance) (isNew bool) {
+	resized := !t.withinLimit(now.size - c.step.size)
+	begins := c.step.size == 0 || (now.size > 0) != (c.step.size > 0) || resized && c.step.overruled
+	if begins {
+		c.step = step{least: now.size, since: now.monotonic}
+	}
+	c.step.size, c.step.least = now.size, min(now.size, c.step.least)
+	return begins || resized
+}
+
+// believe makes the wall clock the time of IDs. Outside the layout calls fail on it, and steady
+// time stays where it was, for the clock to return to.
+func (c *steadyClock) believe(now comparison) {
+	if c.step = (step{}); now.inLayout {
+		c.follow(now.size)
+	}
 }
 
 func (c *steadyClock) follow(size time.Duration) { c.zero, c.step = c.zero.Add(size), step{} }
@@ -95,5 +169,5 @@ func (c *steadyClock) settle(least, most time.Duration) {
 	}
 }
 
-// inDoubt reports whether there is a step, or a rollback that may yet be undone.
-func (c *steadyClock) inDoubt() bool { return c.step.size != 0 || c.rollback.size != 0 }
+// inDoubt reports whether there is a step, or a step back that may yet be undone.
+func (c *steadyClock) inDoubt() bool { return c.step.size != 0 || c.stepBack.size != 0 }

@@ -27,15 +27,27 @@ type waitBudget struct {
 	limit    time.Duration // real time after which a fault or a stall ends the wait
 	deadline time.Time     // the context's, or zero
 
-	started, faulted bool
-	began            time.Duration // realTime at the call's first check, or its first fault
+	cause waitCause     // the worst so far
+	began time.Duration // realTime when the wait for that cause began
 }
+
+// A waitCause is why a call waits. Later values are worse.
+type waitCause int8
+
+const (
+	notWaiting waitCause = iota
+	load                 // the tick is used up
+	fault                // the clock, the server or the store is in the way
+)
 
 // waitLimit is MaxWait, but long enough to see a sound clock move.
 func waitLimit(maxWait, tick time.Duration) time.Duration { return max(maxWait, 2*tick) }
 
 // start makes all the time from now on count, as if the call had met a fault.
-func (b *waitBudget) start() { b.started, b.faulted, b.began = true, true, realTime() }
+func (b *waitBudget) start() { b.cause, b.began = fault, realTime() }
+
+// endFault notes that the queue has moved, so that any later fault is timed from its own start.
+func (b *waitBudget) endFault() { b.cause = min(b.cause, load) }
 
 // fits reports whether a fault that will last for gap is worth waiting out.
 func (b *waitBudget) fits(gap time.Duration) bool {
@@ -43,18 +55,30 @@ func (b *waitBudget) fits(gap time.Duration) bool {
 }
 
 // check returns nil if the call should go on waiting for v, or else the call's error.
+//
+// Load alone never fails a call while the clock moves. So the limit counts from the start of the
+// wait, and starts again when a fault joins the load. The call fails:
+//
+//  1. At once, if the fault is known to last longer than the call can wait.
+//  2. At once, if earlier calls have already waited for the store for the whole limit.
+//  3. At the limit, if there is still a fault or the clock has stalled.
 func (b *waitBudget) check(v verdict, now reading) error {
-	// Time spent queueing under load does not count against a fault.
-	if faulted := v.fault != nil || v.unsettled; !b.started || faulted && !b.faulted {
-		b.started, b.faulted, b.began = true, faulted, now.real
+	cause := load
+	if v.fault != nil || v.awaitsServer {
+		cause = fault
+	}
+	if cause > b.cause {
+		b.cause, b.began = cause, now.real
 	}
 	switch {
-	case v.fault != nil && v.wait > 0 && !b.fits(v.wait), v.outage >= b.limit:
+	case v.fault != nil && v.wait > 0 && !b.fits(v.wait):
 		return v.fault
-	case b.remaining(now) > 0:
-		return nil
+	case v.outage >= b.limit:
+		return v.fault
+	case b.remaining(now) <= 0:
+		return v.obstacle(now, b.limit)
 	}
-	return v.obstacle(now, b.limit)
+	return nil
 }
 
 // remaining returns how much longer the call may wait for a fault.

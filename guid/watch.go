@@ -6,17 +6,33 @@ import (
 	"time"
 
 	"github.com/benbjohnson/clock"
+
+	"github.com/snowguid/snowguid/internal/host"
 )
 
-// clockNoise is a difference between the wall clock and steady time that is too small to look into.
-const clockNoise = time.Millisecond
+const (
+	// clockNoise is a difference between the wall clock and steady time that is too small to look into.
+	clockNoise = time.Millisecond
+	// maxUnchecked is how far the wall clock may move before it is compared with steady time again.
+	maxUnchecked = 100 * time.Millisecond
+)
 
 // A timeSource is a generator's clock, with what the host adds to it. It never changes.
 type timeSource struct {
+	cycles    func() uint64 // the cycle counter; nil unless it is steady and the clock is the system's
+	system    bool          // the clock is the system's
 	clock     clock.Clock
 	origin    time.Time            // monotonic readings count from here
-	cycles    func() uint64        // the cycle counter; nil unless it is steady and the clock is the system's
 	suspended func() time.Duration // how long the host has slept
+}
+
+// quietCalls is how many calls in a tick it takes to make opening it worth its cost, a microsecond
+// or so. That is many if a quiet call is nearly as quick as one on an open tick.
+func (s *timeSource) quietCalls() int64 {
+	if s.cycles != nil || s.system && host.HasWallClock {
+		return 512
+	}
+	return 32
 }
 
 // A reading is the generator's time at one moment.
@@ -27,13 +43,15 @@ type reading struct {
 	steady  time.Time
 	step    step // one that has not been followed
 
-	// These are read just before it, so that preemption can only close an open tick early.
-	cycles    uint64        // the cycle counter, if there is one
+	// These are read before the wall clock. If the goroutine is preempted in between, the tick's
+	// computed end is too early, which is safe.
+	cycles    uint64        // the cycle counter, if counted is set
 	monotonic time.Duration // since the source's origin
 	real      time.Duration // realTime
 
 	still    time.Duration // real time for which the tick is known not to have changed
-	physical bool          // the host's own time, in step with its counter: not a synctest bubble's, say
+	physical bool          // the time is the host's own, and not a mock's or a synctest bubble's
+	counted  bool          // it is physical, and there is a cycle counter
 }
 
 // saturated reports whether the monotonic time is of no use, as on a mock that has moved by centuries.
@@ -41,15 +59,26 @@ func (r *reading) saturated() bool { return r.monotonic.Abs() == math.MaxInt64 }
 
 // A clockWatch reads a sequencer's clock, and decides what time IDs carry. The sequencer's lock
 // guards it, so its readings are in order, and a slow goroutine cannot pass for a rollback.
+//
+// It has two ways to read. observe is the full one, and handles every case. advance is the quick
+// one, and handles only a clock that has simply moved on.
 type clockWatch struct {
-	tick    int64         // of the latest reading
-	bias    time.Duration // steady time since the epoch, less monotonic time
-	settled bool          // the latest reading showed no step, rollback or fault
+	// What advance uses. The fields are adjacent, to save cache misses.
+	normal       bool          // the latest observe showed nothing that advance cannot handle
+	hostWall     bool          // host.WallClock gives the same ticks as the clock does
+	tick         int64         // of the latest reading
+	reuse        reuse         // of that reading
+	entropy      uint64        // its nanoseconds, which differ even between copies of one process
+	epoch        int64         // in Unix nanoseconds, which may wrap
+	tickLength   time.Duration // the layout's
+	checkedUntil time.Duration // a wall clock that is no further past the epoch has made no step forward
+	uncheckedFor time.Duration // how far checkedUntil is set ahead
+	bias         time.Duration // steady time since the epoch, less monotonic time
 
-	behind   bool // the clock stepped back and has not yet reached the last tick used
-	bridging bool // the latest reading was steady time, or the wall clock has not caught up with that
-	steady   steadyClock
-	offset   atomic.Int64 // Stats.ClockOffset; it may be read without the lock
+	steady     steadyClock
+	offset     atomic.Int64 // Stats.ClockOffset; it may be read without the lock
+	switching  bool         // see hideSwitch
+	inRollback bool         // see countRollback
 
 	stillTick  int64         // of the latest reading by observe
 	stillSince time.Duration // realTime just after that tick was first read
@@ -61,17 +90,38 @@ type clockWatch struct {
 	onStep func() // is told of each new step, with the lock held
 }
 
-// observeIfSteady is observe, for a reading of a clock that has simply moved on. For any other
-// reading, such as one that is stale, it changes nothing and is false.
-func (w *clockWatch) observeIfSteady(elapsed, monotonic time.Duration, tick int64) bool {
-	if !w.settled || uint64(elapsed-monotonic-w.bias+clockNoise) > uint64(2*clockNoise) || tick < w.tick {
+// advance brings w.tick up to date, given the cycle counter at the start of the call. If it is
+// false, the clock may have done more than move on, and the call needs observe.
+//
+// It reads the wall clock, and the monotonic clock only now and then, because each read costs as
+// much as the rest of a call. That hides no step that matters: if the wall clock has moved by less
+// than the limit since the last comparison, any step forward is one that observe would follow too.
+func (w *clockWatch) advance(cycles uint64) bool {
+	var elapsed time.Duration
+	if w.hostWall {
+		elapsed = time.Duration(host.WallClock() - w.epoch)
+	} else {
+		elapsed = time.Duration(w.clock.Now().UnixNano() - w.epoch)
+	}
+	tick := int64(elapsed / w.tickLength)
+	if elapsed < 0 || tick < w.tick || elapsed > w.checkedUntil && !w.check(elapsed) {
 		return false
 	}
-	w.tick = tick
+	w.tick, w.entropy = tick, uint64(elapsed)
+	w.reuse.begin(cycles, w.tickLength-elapsed%w.tickLength)
 	return true
 }
 
-// observe reads the clock, notes any step or stall, and returns the time that IDs may be made from.
+// check reports whether a reading of the wall clock agrees with steady time.
+func (w *clockWatch) check(elapsed time.Duration) bool {
+	if (elapsed - w.clock.Since(w.origin) - w.bias).Abs() > clockNoise {
+		return false
+	}
+	w.checkedUntil = elapsed + w.uncheckedFor
+	return true
+}
+
+// observe reads the clock, notes any step, rollback or stall, and returns the time that IDs may be made from.
 func (w *clockWatch) observe(lastTick int64, t tolerance) (reading, error) {
 	l, now := w.layout, w.read()
 	w.chooseTime(&now, lastTick, t)
@@ -79,21 +129,34 @@ func (w *clockWatch) observe(lastTick int64, t tolerance) (reading, error) {
 	now.tick = l.tickAt(now.elapsed)
 	invalid := l.checkTick(now.tick, now.time)
 
-	if now.tick < w.tick && !w.behind {
-		w.behind = true
-		w.rollbacks++
-	}
-	w.tick, w.behind = now.tick, w.behind && now.tick < lastTick
-	if !w.behind && now.monotonic-w.steady.rollback.since >= t.jumpHold {
-		w.steady.rollback = step{} // it has lasted, so it was a correction
-	}
-	w.settled = !w.steady.inDoubt() && !w.behind && !w.bridging && invalid == nil && !now.saturated()
-	w.bias = l.elapsed(w.steady.zero)
+	w.countRollback(now.tick, lastTick)
 	if now.tick != w.stillTick { // timed from after the reading, so that a pause cannot pass for a stall
 		w.stillTick, w.stillSince = now.tick, realTime()
 	}
 	now.still = now.real - w.stillSince
+
+	w.tick, w.entropy, w.bias = now.tick, uint64(now.elapsed), l.elapsed(w.steady.zero)
+	w.normal = !w.steady.inDoubt() && !w.inRollback && !w.switching && invalid == nil && !now.saturated()
+	w.hostWall = host.HasWallClock && w.system && now.physical && w.ticksOnMicroseconds()
+	w.uncheckedFor = min(t.jumpLimit, maxUnchecked)
+	w.checkedUntil = now.elapsed + w.uncheckedFor
+	w.reuse.reset(&now)
 	return now, invalid
+}
+
+// ticksOnMicroseconds reports whether a time stays in its tick when it is rounded down to a microsecond.
+func (w *clockWatch) ticksOnMicroseconds() bool {
+	return w.tickLength%time.Microsecond == 0 && w.layout.Epoch.Nanosecond()%1000 == 0
+}
+
+// countRollback serves Stats.Rollbacks. A rollback begins when the tick falls, and counts once,
+// however often the tick falls again before it is back at the last one used.
+func (w *clockWatch) countRollback(tick, lastTick int64) {
+	if tick < w.tick && !w.inRollback {
+		w.inRollback = true
+		w.rollbacks++
+	}
+	w.inRollback = w.inRollback && tick < lastTick
 }
 
 // read returns a reading whose time is the wall clock's, without its tick.
@@ -106,8 +169,9 @@ func (w *clockWatch) read() reading {
 	wall := w.clock.Now()
 	now.time = wall.Round(0)
 	now.physical = wall != now.time // only == shows a monotonic part
+	now.counted = now.physical && w.cycles != nil
 	now.steady = now.time
-	// Half the noise, so that a difference which observeIfSteady refuses is always followed here.
+	// Half the noise, so that a difference which check refuses is always followed here.
 	if w.steady.zero.IsZero() || now.saturated() || (now.time.Sub(w.steady.zero)-now.monotonic).Abs() <= clockNoise/2 {
 		return now
 	}
@@ -119,19 +183,21 @@ func (w *clockWatch) read() reading {
 }
 
 // chooseTime notes any step in a reading of the wall clock, and gives it the time that IDs are to carry.
+// That is steady time during a step forward, or a step back that the server has overruled.
+// Otherwise it is the wall clock.
 func (w *clockWatch) chooseTime(now *reading, lastTick int64, t tolerance) {
 	l, c := w.layout, &w.steady
 	tick := l.tickAt(l.elapsed(now.time))
-	valid := 0 <= tick && tick < l.ticks()
+	inLayout := 0 <= tick && tick < l.ticks()
 	if c.zero.IsZero() {
-		if !valid || now.saturated() { // so the first setting of a clock is no step
+		if !inLayout || now.saturated() { // so the first setting of a clock is no step
 			return
 		}
 		c.zero, c.suspended = now.time.Add(-now.monotonic), w.suspended()
 	}
 	size := now.time.Sub(now.steady)
-	behind := c.rollback.size < 0 && l.tickAt(l.elapsed(now.steady.Add(t.maxDrift))) < lastTick
-	if c.update(size, now.monotonic, valid, behind, t) {
+	blocked := c.stepBack.size < 0 && l.tickAt(l.elapsed(now.steady.Add(t.maxDrift))) < lastTick
+	if c.update(comparison{size: size, monotonic: now.monotonic, inLayout: inLayout, blocked: blocked}, t) {
 		if size > 0 {
 			w.jumps++
 		}
@@ -143,19 +209,23 @@ func (w *clockWatch) chooseTime(now *reading, lastTick int64, t tolerance) {
 		offset, now.time = c.step.size, now.steady.Add(size-c.step.size)
 	}
 	w.offset.Store(int64(offset))
-	now.time = w.bridge(now.time, offset != 0, t.jumpLimit)
+	now.time = w.hideSwitch(now.time, offset != 0, t.jumpLimit)
 }
 
-// bridge keeps a change between steady time and the wall clock from being a rollback. A clock that
-// is set right after a glitch is always a little off, and if it is behind, time stands still for it.
-func (w *clockWatch) bridge(now time.Time, onSteady bool, limit time.Duration) time.Time {
-	if w.bridging || onSteady {
+// hideSwitch keeps a switch between steady time and the wall clock from failing calls. The two never
+// agree exactly: a clock that is set right after a glitch may be 30 ms behind steady time, which
+// would be a rollback. So, around a switch, a time that is at most limit behind the latest tick is
+// replaced by that tick. In effect time stands still until the clock has caught up.
+//
+// w.switching is set while IDs carry steady time, and after that until the wall clock has caught up.
+func (w *clockWatch) hideSwitch(now time.Time, onSteady bool, limit time.Duration) time.Time {
+	if w.switching || onSteady {
 		latest := w.layout.start(w.tick)
 		if gap := latest.Sub(now); 0 < gap && gap <= limit {
-			w.bridging = true
+			w.switching = true
 			return latest
 		}
 	}
-	w.bridging = onSteady
+	w.switching = onSteady
 	return now
 }

@@ -25,7 +25,7 @@ func (c *sleepyClock) Now() time.Time { return c.Clock.Now().Add(c.slept + c.ste
 func TestSuspendIsNoJumpAndExcusesNoLaterOne(t *testing.T) {
 	mock := mockAt(time.Now())
 	wall := &sleepyClock{Clock: mock}
-	g := open(t, 1, wall, guid.WithSuspended(func() time.Duration { return wall.slept }))
+	g := inUse(t, wall, guid.WithSuspended(func() time.Duration { return wall.slept }))
 	for range 3 {
 		wall.slept += 20 * day
 		require.True(t, trueTime(t, g, wall, callNextID))
@@ -41,7 +41,7 @@ func TestEveryGlitchIsHeldThoughNoCallSeesTheClockReturn(t *testing.T) {
 	for _, first := range []struct{ jump, lasts time.Duration }{{50 * day, time.Second}, {100 * 365 * day, 2 * time.Minute}} {
 		synctest.Test(t, func(t *testing.T) {
 			wall, truth := running(), running()
-			g := open(t, 1, wall)
+			g := inUse(t, wall)
 			wall.Step(first.jump)
 			require.True(t, trueTime(t, g, truth, callNextID))
 			time.Sleep(first.lasts)
@@ -56,7 +56,7 @@ func TestEveryGlitchIsHeldThoughNoCallSeesTheClockReturn(t *testing.T) {
 func TestTwoGlitchesAHoldApartAreNotOneLastingStep(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		wall, truth := running(), running()
-		g := open(t, 1, wall)
+		g := inUse(t, wall)
 		for range 3 {
 			wall.Step(time.Hour)
 			require.True(t, trueTime(t, g, truth, callNextID))
@@ -69,10 +69,7 @@ func TestTwoGlitchesAHoldApartAreNotOneLastingStep(t *testing.T) {
 }
 
 func TestGlitchesFailNoCallAndGiveNoFutureID(t *testing.T) {
-	for name, start := range map[string]func(*testing.T, clock.Clock) *guid.GUID{
-		"NewGUID":   func(t *testing.T, c clock.Clock) *guid.GUID { return open(t, 1, c) },
-		"directory": func(t *testing.T, c clock.Clock) *guid.GUID { return acquire(t, newStore(t, t.TempDir(), 0, 0), c) },
-	} {
+	for name, start := range serverless {
 		t.Run(name, func(t *testing.T) {
 			forEach(t, allCalls, func(t *testing.T, c call) {
 				wall, truth := running(), running()
@@ -115,7 +112,7 @@ func TestBorrowedTicksDoNotMakeAGlitchTheEndOfARollback(t *testing.T) {
 func TestNextAfterGoesBySteadyTimeInAGlitch(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		wall := running()
-		g := open(t, 1, wall)
+		g := inUse(t, wall)
 		wall.Step(time.Hour)
 		_, err := g.NextAfter(t.Context(), g.Layout().MinID(wall.Now()))
 		require.ErrorIs(t, err, guid.ErrFutureID)
@@ -143,7 +140,7 @@ func (c *pausingClock) Since(t time.Time) time.Duration { c.pause(); return c.Mo
 func TestPauseBetweenReadingsIsNoStep(t *testing.T) {
 	for at := 1; at <= 6; at++ {
 		wall := &pausingClock{Mock: mockAt(t0)}
-		g := open(t, 1, wall)
+		g := inUse(t, wall)
 		wall.readings = at
 		for range 3 {
 			require.NoError(t, g.Ready())
@@ -164,10 +161,10 @@ func TestFirstSettingOfAClockIsNoJump(t *testing.T) {
 
 func TestNewJumpLimitHoldsFromTheFirstCall(t *testing.T) {
 	wall := stepclock.New(mockAt(t0), 0)
-	require.NoError(t, open(t, 1, wall).Close())
+	require.NoError(t, inUse(t, wall).Close())
 	g := open(t, 1, wall, guid.WithMaxForwardJump(10*ms, time.Minute))
 	wall.Step(20 * ms)
-	assert.Equal(t, compose(t, g.Layout(), 0, 1, 0), next(t, g))
+	assert.Equal(t, compose(t, g.Layout(), 0, 1, 1), next(t, g))
 }
 
 func TestReadyReportsAStallButNotLoad(t *testing.T) {

@@ -24,6 +24,7 @@ func New(t testing.TB, opts ...guid.Option) *guid.GUID {
 		t.Helper()
 		g, err := guid.NewGUID(0, append([]guid.Option{
 			guid.WithClock(&stopped{now: now}), guid.WithMaxDrift(math.MaxInt64), guid.WithMaxWait(0),
+			guid.WithMaxForwardJump(0, 0), // the clock never steps, so no timer need watch it
 		}, opts...)...)
 		if err != nil {
 			t.Fatalf("guidtest: %v", err)
