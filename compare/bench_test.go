@@ -1,7 +1,6 @@
 package compare
 
 import (
-	"cmp"
 	"flag"
 	"fmt"
 	"strings"
@@ -32,22 +31,27 @@ func bench(b *testing.B, name string, w Work) {
 // label keeps a scheme's name to one part of a benchmark's name, for benchstat.
 var label = strings.NewReplacer("/", "-", ",", "").Replace
 
-// BenchmarkUUID shows size and speed beside each kind of UUID. The standard layout is held to its
-// ceiling; the wide one shows what a call costs.
+// BenchmarkUUID shows size and speed beside UUIDs, with default settings. ns/op is per ID. Bursts come
+// first, each after a sleep, as in a service. A loop meets the ceiling of the ID format.
 func BenchmarkUUID(b *testing.B) {
-	var forms *Forms
-	for _, s := range schemes(b) {
-		if s.Name == NextIDWide || strings.Contains(s.Name, "uuid") {
-			forms = cmp.Or(s.Forms, forms)
-		} else if s.Name != NextIDStandard {
-			continue
+	all, err := UUIDSchemes()
+	require.NoError(b, err)
+	for _, n := range UUIDBursts() {
+		for _, s := range all {
+			size, err := s.Forms.Size()
+			require.NoError(b, err)
+			b.Run(fmt.Sprintf("burst=%d/scheme=%s", n, label(s.Name)), func(b *testing.B) {
+				net, _, err := AfterSleep([]Call{s.Burst(n)}, b.N)
+				require.NoError(b, err)
+				b.ReportMetric(net[0]/float64(n), "ns/op")
+				b.ReportMetric(float64(size.Binary), "bytes")
+				b.ReportMetric(float64(size.Text), "characters")
+			})
 		}
-		size, err := forms.Size()
-		require.NoError(b, err)
-		b.Run("scheme="+label(s.Name), func(b *testing.B) {
+	}
+	for _, s := range all {
+		b.Run("burst=endless/scheme="+label(s.Name), func(b *testing.B) {
 			require.NoError(b, s.Generate(b.N))
-			b.ReportMetric(float64(size.Binary), "bytes")
-			b.ReportMetric(float64(size.Text), "characters")
 			if s.CeilingNS > 0 {
 				b.ReportMetric(s.CeilingNS, "ceiling-ns/op")
 			}

@@ -1,4 +1,4 @@
-// Package compare measures snowguid against other ID schemes. One table, [Schemes], drives all of
+// Package compare measures snowguid against other ID schemes. The tables [UUIDSchemes] and [Schemes] drive
 //
 //	go test -bench UUID ./compare   # size and speed beside UUIDs
 //	go test -bench . ./compare      # every scheme, within a minute
@@ -32,7 +32,8 @@ type Scheme struct {
 	CeilingNS float64
 	Note      string
 	Generate  Work
-	One       Call
+	// Burst returns a Call that makes n IDs, one by one.
+	Burst func(n int) Call
 	// Forms is nil if an earlier scheme has the same IDs.
 	Forms *Forms
 }
@@ -41,6 +42,7 @@ type Scheme struct {
 type Forms struct {
 	Name            string
 	Size            func() (Size, error)
+	Sample          func() (string, error) // the text of a real ID
 	ToText, ToValue Work
 }
 
@@ -70,7 +72,7 @@ func entry[T any](s Scheme, fill func([]T) error, c *codec[T]) Scheme {
 		}
 		return nil
 	}
-	s.One = single(fill)
+	s.Burst = func(n int) Call { return burst(fill, n) }
 	if c != nil {
 		s.Forms = c.forms(fill)
 	}
@@ -114,7 +116,11 @@ func (c *codec[T]) forms(fill func([]T) error) *Forms {
 		}
 		return err
 	}
-	return &Forms{c.name, size, toText, toValue}
+	first := func() (string, error) {
+		err := sample()
+		return texts[0], err
+	}
+	return &Forms{c.name, size, first, toText, toValue}
 }
 
 // Among returns w with its operations divided among goroutines.

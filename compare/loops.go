@@ -94,11 +94,16 @@ func googleV4(ids []uuid.UUID) (err error) {
 	return err
 }
 
-func googleV4Pooled(ids []uuid.UUID) (err error) {
-	for i := 0; i < len(ids) && err == nil; i++ {
-		ids[i], err = uuid.NewRandom()
+// googleV4Pooled turns on the pool of uuid.NewRandom. The FromReader calls of the other loops are
+// what NewRandom and NewV7 do without one.
+func googleV4Pooled() func([]uuid.UUID) error {
+	uuid.EnableRandPool()
+	return func(ids []uuid.UUID) (err error) {
+		for i := 0; i < len(ids) && err == nil; i++ {
+			ids[i], err = uuid.NewRandom()
+		}
+		return err
 	}
-	return err
 }
 
 func googleV7(ids []uuid.UUID) (err error) {

@@ -23,6 +23,7 @@ const (
 	FillWide         = "snowguid Fill of 256, wide"
 	FirstOfTick      = "snowguid NextID, first of its tick"
 	NextIDStandard   = "snowguid NextID, standard"
+	NextStandard     = "snowguid Next, standard"
 	GouuidV4         = "gouuid v4"
 	BwmarrinWide     = "bwmarrin/snowflake, wide"
 	BwmarrinStandard = "bwmarrin/snowflake, standard"
@@ -43,7 +44,25 @@ func sparse() guid.Layout {
 	return guid.Layout{Epoch: guid.Standard().Epoch, Tick: 16, TimeBits: 58, WorkerBits: 2, SequenceBits: 3}
 }
 
-// Schemes returns the table. The first entry is the one that ratios are taken against.
+// UUIDBursts are the sizes of burst at which [UUIDSchemes] are compared.
+func UUIDBursts() []int { return []int{1, 10, 100} }
+
+// UUIDSchemes returns a generator with default settings, and then the UUIDs that it is compared with.
+// Each has its Forms. It sets a package variable of google/uuid, so do not call it concurrently.
+func UUIDSchemes() ([]Scheme, error) {
+	g, err := guid.NewGUID(1)
+	if err != nil {
+		return nil, err
+	}
+	return []Scheme{
+		entry(Scheme{Name: "snowguid", CeilingNS: CeilingNS(g.Layout())}, viaNext(g), decimalCodec),
+		entry(Scheme{Name: "google/uuid v4"}, googleV4, googleCodec("google/uuid v4")),
+		entry(Scheme{Name: "google/uuid v4, pooled"}, googleV4Pooled(), googleCodec("google/uuid v4")),
+		entry(Scheme{Name: "gouuid v5"}, viaNames(), gouuidCodec("gouuid v5")),
+	}, nil
+}
+
+// Schemes returns every scheme. The first entry is the one that ratios are taken against.
 // It sets package variables of the other libraries, so do not call it concurrently.
 func Schemes() ([]Scheme, error) {
 	wide, wideErr := guid.NewGUID(1, guid.WithLayout(Wide()))
@@ -56,31 +75,23 @@ func Schemes() ([]Scheme, error) {
 	if err := errors.Join(wideErr, quietErr, standardErr, wideNodeErr, nodeErr, sonyErr, variantErr); err != nil {
 		return nil, err
 	}
-	// NewRandom now uses the pool. The FromReader calls are what it and NewV7 do without one.
-	uuid.EnableRandPool()
-
-	const sparseNote = "Under light traffic most calls open a new tick. This row does so in a loop, on warm caches, by using 16 ns ticks."
+	const sparseNote = "Under light traffic most calls are the first of their tick. This row does so in a loop, on warm caches, by using 16 ns ticks."
 	ceiling := CeilingNS(guid.Standard())
 	return []Scheme{
-		entry(Scheme{Name: NextIDWide}, viaNextID(wide),
-			&codec[guid.ID]{"snowguid, decimal", bigEndian[guid.ID], guid.ID.String, guid.Parse}),
+		entry(Scheme{Name: NextIDWide}, viaNextID(wide), decimalCodec),
 		entry(Scheme{Name: NextWide}, viaNext(wide), nil),
 		entry(Scheme{Name: FillWide, CeilingNS: CeilingNS(Wide())}, viaFill(wide), nil),
 		entry(Scheme{Name: FirstOfTick, Note: sparseNote}, viaNextID(quiet), nil),
 		entry(Scheme{Name: NextIDStandard, CeilingNS: ceiling}, viaNextID(standard),
 			&codec[guid.ID]{"snowguid, base32", bigEndian[guid.ID], guid.ID.Base32, guid.ParseBase32}),
-		entry(Scheme{Name: "snowguid Next, standard", CeilingNS: ceiling}, viaNext(standard), nil),
+		entry(Scheme{Name: NextStandard, CeilingNS: ceiling}, viaNext(standard), nil),
 		entry(Scheme{Name: "snowguid Fill of 256, standard", CeilingNS: ceiling}, viaFill(standard), nil),
 
-		entry(Scheme{Name: GouuidV4}, gouuidV4,
-			&codec[*gouuid.UUID]{"gouuid v4", gouuidBytes, (*gouuid.UUID).String, gouuid.ParseHex}),
-		entry(Scheme{Name: "gouuid v5", Note: variant}, viaNames(),
-			&codec[*gouuid.UUID]{"gouuid v5", gouuidBytes, (*gouuid.UUID).String, gouuid.ParseHex}),
-		entry(Scheme{Name: "google/uuid v4"}, googleV4,
-			&codec[uuid.UUID]{"google/uuid v4", uuidBytes, uuid.UUID.String, uuid.Parse}),
-		entry(Scheme{Name: "google/uuid v4, pooled"}, googleV4Pooled, nil),
-		entry(Scheme{Name: "google/uuid v7"}, googleV7,
-			&codec[uuid.UUID]{"google/uuid v7", uuidBytes, uuid.UUID.String, uuid.Parse}),
+		entry(Scheme{Name: GouuidV4}, gouuidV4, gouuidCodec("gouuid v4")),
+		entry(Scheme{Name: "gouuid v5", Note: variant}, viaNames(), gouuidCodec("gouuid v5")),
+		entry(Scheme{Name: "google/uuid v4"}, googleV4, googleCodec("google/uuid v4")),
+		entry(Scheme{Name: "google/uuid v4, pooled"}, googleV4Pooled(), nil),
+		entry(Scheme{Name: "google/uuid v7"}, googleV7, googleCodec("google/uuid v7")),
 		entry(Scheme{Name: BwmarrinWide}, viaNode(wideNode), nil),
 		entry(Scheme{Name: BwmarrinStandard, CeilingNS: ceiling}, viaNode(node),
 			&codec[snowflake.ID]{"bwmarrin/snowflake", bigEndian[snowflake.ID], snowflake.ID.String, snowflake.ParseString}),
@@ -91,6 +102,16 @@ func Schemes() ([]Scheme, error) {
 		entry(Scheme{Name: "oklog/ulid"}, ulids,
 			&codec[ulid.ULID]{"oklog/ulid", ulid.ULID.Bytes, ulid.ULID.String, ulid.ParseStrict}),
 	}, nil
+}
+
+var decimalCodec = &codec[guid.ID]{"snowguid, decimal", bigEndian[guid.ID], guid.ID.String, guid.Parse}
+
+func gouuidCodec(name string) *codec[*gouuid.UUID] {
+	return &codec[*gouuid.UUID]{name, gouuidBytes, (*gouuid.UUID).String, gouuid.ParseHex}
+}
+
+func googleCodec(name string) *codec[uuid.UUID] {
+	return &codec[uuid.UUID]{name, uuidBytes, uuid.UUID.String, uuid.Parse}
 }
 
 func newNode(l guid.Layout) (*snowflake.Node, error) {

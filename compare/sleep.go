@@ -12,7 +12,7 @@ const Pause = time.Millisecond
 // after every call, each would idle for far longer than Pause, and be warmed by its neighbour.
 const turn = 8
 
-// A Call makes one ID, in memory set aside beforehand. It is not safe for concurrent use.
+// A Call makes one ID or a burst of them, in memory set aside beforehand. It is not safe for concurrent use.
 type Call func() error
 
 // AfterSleep times each of calls n times, one call after each Pause, and returns their medians in
@@ -23,7 +23,7 @@ func AfterSleep(calls []Call, n int) (net []float64, empty float64, err error) {
 }
 
 func afterSleep(calls []Call, n int, stamp func() int64) (net []float64, empty float64, err error) {
-	calls = append([]Call{single(func([]int64) error { return nil })}, calls...)
+	calls = append([]Call{burst(func([]int64) error { return nil }, 1)}, calls...)
 	counts := make([][]float64, len(calls))
 	for i := range counts {
 		counts[i] = make([]float64, n)
@@ -57,9 +57,9 @@ func (c Call) takeTurn(counts []float64, stamp func() int64) error {
 	return err
 }
 
-func single[T any](fill func([]T) error) Call {
-	id := make([]T, 1)
-	return func() error { return fill(id) }
+func burst[T any](fill func([]T) error, n int) Call {
+	ids := make([]T, n)
+	return func() error { return fill(ids) }
 }
 
 // Median returns the middle one of values, or the higher of the middle two.

@@ -18,12 +18,12 @@ func BenchmarkAfterSleep(b *testing.B) {
 	all := schemes(b)
 	for _, s := range all {
 		if s.Name == BwmarrinStandard {
-			peer = s.One
+			peer = s.Burst(1)
 		}
 	}
 	for _, s := range all {
 		b.Run("scheme="+label(s.Name), func(b *testing.B) {
-			net, empty, err := AfterSleep([]Call{s.One, peer}, b.N)
+			net, empty, err := AfterSleep([]Call{s.Burst(1), peer}, b.N)
 			require.NoError(b, err)
 			b.ReportMetric(net[0], "ns/op")
 			b.ReportMetric(empty, "empty-ns/op")
@@ -89,12 +89,13 @@ func TestAfterSleepStopsAtAFailedCall(t *testing.T) {
 	assert.Equal(t, 2, calls)
 }
 
-func TestOneMakesOneIDAndAllocatesNothingItself(t *testing.T) {
+func TestBurstMakesItsIDsAndAllocatesNothingItself(t *testing.T) {
 	made := 0
 	s := entry(Scheme{}, func(ids []int64) error { made += len(ids); return nil }, nil)
-	require.NoError(t, s.One())
-	assert.Equal(t, 1, made)
-	assert.Zero(t, testing.AllocsPerRun(10, func() { _ = s.One() }))
+	call := s.Burst(7)
+	require.NoError(t, call())
+	assert.Equal(t, 7, made)
+	assert.Zero(t, testing.AllocsPerRun(10, func() { _ = call() }))
 }
 
 func TestStopwatchAdvances(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -25,7 +26,9 @@ type report struct {
 	Sleeps    int        `json:"sleeps_per_round"`
 	Stopwatch string     `json:"stopwatch"`
 	Empty     timing     `json:"empty_call"`
+	UUIDs     []uuidRow  `json:"against_uuids"`
 	Headline  []headline `json:"headline"`
+	Bursts    []burstRow `json:"bursts"`
 	Speeds    speedRows  `json:"speeds,omitempty"`
 	Forms     []formRow  `json:"forms,omitempty"`
 }
@@ -40,7 +43,7 @@ type speedRow struct {
 	AfterSleep *timing `json:"after_sleep"`
 	SleepRatio ratio   `json:"after_sleep_over_bwmarrin"`
 
-	call compare.Call
+	burst func(n int) compare.Call
 }
 
 type speedRows []speedRow
@@ -56,20 +59,26 @@ type formRow struct {
 	ToValue *cell        `json:"from_text"`
 }
 
-func measure(p plan, progress io.Writer) (*report, error) {
+// measureOpening starts a report with what is quick to measure, and what most readers came for.
+func measureOpening(p plan) (*report, error) {
 	r := &report{Machine: machine(), Build: build(), Rounds: rounds, Sleeps: p.sleeps, Stopwatch: compare.Stopwatch}
+	return r, r.measureUUIDs(p)
+}
+
+func (r *report) measureRest(p plan, progress io.Writer) error {
 	if err := r.addRows(p.length); err != nil {
-		return nil, err
+		return err
 	}
+	next := r.Speeds.named(compare.NextStandard)
 	contests := r.Speeds.contests()
 	ours, theirs := r.Speeds.named(compare.NextIDStandard), r.Speeds.named(compare.BwmarrinStandard)
 	if p.headlineOnly {
 		r.Speeds, r.Forms = speedRows{ours, theirs}, nil
 	}
 	// The sleeps come first, while no generator has been busy and the heap is at rest.
-	_, _ = fmt.Fprintln(progress, "calls after a sleep")
-	if err := r.measureSleeps(theirs); err != nil {
-		return nil, err
+	_, _ = fmt.Fprintln(progress, "\nmeasuring the other schemes: calls after a sleep")
+	if err := errors.Join(r.measureSleeps(theirs), r.measureBursts(next, theirs)); err != nil {
+		return err
 	}
 	if p.headlineOnly {
 		r.Speeds = nil
@@ -79,7 +88,7 @@ func measure(p plan, progress io.Writer) (*report, error) {
 		_, _ = fmt.Fprintf(progress, "round %d of %d\n", round+1, rounds)
 		for _, c := range cells {
 			if err := c.sample(); err != nil {
-				return nil, err
+				return err
 			}
 		}
 	}
@@ -87,7 +96,7 @@ func measure(p plan, progress io.Writer) (*report, error) {
 		r.Headline = append(r.Headline, c.result())
 	}
 	r.Headline = append(r.Headline, newHeadline(sleepTitle+", NextID", "bwmarrin", ours.AfterSleep.wall, theirs.AfterSleep.wall))
-	return r, nil
+	return nil
 }
 
 func (r *report) addRows(length time.Duration) error {
@@ -104,7 +113,7 @@ func (r *report) addRows(length time.Duration) error {
 			Scheme: s.Name, Saturated: saturated, CeilingNS: s.CeilingNS, Note: s.Note,
 			Alone:      &cell{work: s.Generate, length: d},
 			Crowd:      &cell{work: s.Generate.Among(compare.Crowd), length: d},
-			AfterSleep: &timing{}, call: s.One,
+			AfterSleep: &timing{}, burst: s.Burst,
 		})
 		if f := s.Forms; f != nil {
 			size, err := f.Size()
@@ -120,7 +129,7 @@ func (r *report) addRows(length time.Duration) error {
 func (r *report) measureSleeps(base speedRow) error {
 	var calls []compare.Call
 	for _, s := range r.Speeds {
-		calls = append(calls, s.call)
+		calls = append(calls, s.burst(1))
 	}
 	for range rounds {
 		net, empty, err := compare.AfterSleep(calls, r.Sleeps)

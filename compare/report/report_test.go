@@ -16,16 +16,46 @@ import (
 	"github.com/snowguid/snowguid/compare"
 )
 
+func measure(t *testing.T, p plan, progress io.Writer) *report {
+	if testing.Short() {
+		t.Skip("it measures for a few seconds")
+	}
+	r, err := measureOpening(p)
+	require.NoError(t, err)
+	require.NoError(t, r.measureRest(p, progress))
+	return r
+}
+
+func TestReportOpensWithUUIDsBeforeItMeasuresTheRest(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it measures for a few seconds")
+	}
+	var out strings.Builder
+	require.NoError(t, run(plan{length: time.Millisecond / 4, sleeps: 1, headlineOnly: true}, formats["markdown"], "", &out, &out))
+	opening, rest, _ := strings.Cut(out.String(), "measuring the other schemes")
+	assert.Regexp(t, `\| snowguid \| \d{19} \| 8 \| 19 \| yes \|`, opening)
+	assert.Regexp(t, `\| google/uuid v4 \| [-0-9a-f]{14}4[-0-9a-f]{21} \| 16 \| 36 \| no \|`, opening)
+	assert.Regexp(t, `\| gouuid v5 \| [-0-9a-f]{14}5[-0-9a-f]{21} \| 16 \| 36 \| no \|`, opening)
+	assert.Contains(t, opening, "244 ns")
+	assert.Contains(t, rest, "| 1500 |")
+}
+
+func TestBurstsAreRecordedPerIDForTheirSchemeAndSize(t *testing.T) {
+	b := newBursts(2, []int{1, 10})
+	b.record([]float64{60, 40, 200, 400})
+	assert.Equal(t, [][]float64{{60}, {40}, {20}, {40}}, [][]float64{b.timings[0][0].wall, b.timings[1][0].wall, b.timings[0][1].wall, b.timings[1][1].wall})
+}
+
 func TestEveryFormatShowsEveryScheme(t *testing.T) {
 	var progress strings.Builder
-	r, err := measure(plan{length: time.Millisecond / 4, sleeps: 1}, &progress)
-	require.NoError(t, err)
+	r := measure(t, plan{length: time.Millisecond / 4, sleeps: 1}, &progress)
 	assert.Contains(t, progress.String(), "round 9 of 9")
 
 	outputs := map[string]string{"svg": string(chart(r))}
-	for name, write := range formats {
+	for name, f := range formats {
 		var out strings.Builder
-		require.NoError(t, write(&out, r))
+		require.NoError(t, f.opening(&out, r))
+		require.NoError(t, f.rest(&out, r))
 		outputs[name] = out.String()
 	}
 	schemes, err := compare.Schemes()
@@ -53,17 +83,16 @@ func TestEveryFormatShowsEveryScheme(t *testing.T) {
 	ours, theirs := r.Speeds.named(compare.NextIDStandard), r.Speeds.named(compare.BwmarrinStandard)
 	assert.Equal(t, divide(ours.AfterSleep.wall, theirs.AfterSleep.wall), ours.SleepRatio)
 	assert.Equal(t, ours.SleepRatio, r.Headline[len(r.Headline)-1].Slowdown)
-	assert.Equal(t, r.headlineTable(), r.tables()[0])
+	assert.Equal(t, r.headlineTable(), r.tables()[1])
 }
 
 func TestHeadlineCanBeMeasuredAlone(t *testing.T) {
 	p := plan{length: time.Millisecond / 4, sleeps: 1, headlineOnly: true}
-	r, err := measure(p, io.Discard)
-	require.NoError(t, err)
-	require.Len(t, r.tables(), 1)
+	r := measure(t, p, io.Discard)
+	require.Len(t, r.tables(), 2)
 	assert.Len(t, r.Headline, 9)
 	assert.Empty(t, r.Forms)
-	require.ErrorContains(t, run(p, nil, filepath.Join(t.TempDir(), "chart.svg")), "leave out -headline")
+	require.ErrorContains(t, run(p, format{}, filepath.Join(t.TempDir(), "chart.svg"), nil, nil), "leave out -headline")
 }
 
 func TestCellGivesMediansAndSpread(t *testing.T) {
@@ -127,5 +156,5 @@ func TestBuildIsNamedByItsTags(t *testing.T) {
 }
 
 func TestBadChartPathIsAnError(t *testing.T) {
-	require.ErrorContains(t, run(plan{}, nil, filepath.Join(t.TempDir(), "missing", "chart.svg")), "chart.svg")
+	require.ErrorContains(t, run(plan{}, format{}, filepath.Join(t.TempDir(), "missing", "chart.svg"), nil, nil), "chart.svg")
 }

@@ -20,14 +20,16 @@ type table struct {
 }
 
 func (r *report) method() string {
-	return fmt.Sprintf("%s, %s build. Times are nanoseconds per ID: the median of %d interleaved rounds, ± half their range.", r.Machine, r.Build, r.Rounds)
+	return fmt.Sprintf("%s, %s build. Times are nanoseconds per ID: the median of %d interleaved rounds. After ± is half their range.", r.Machine, r.Build, r.Rounds)
 }
 
+// tables returns all that follows the opening.
 func (r *report) tables() []table {
 	if len(r.Speeds) == 0 {
-		return []table{r.headlineTable()}
+		return []table{r.burstTable(), r.headlineTable()}
 	}
 	return []table{
+		r.burstTable(),
 		r.headlineTable(),
 		r.speedTable("Cost of a call, below the ceiling", false,
 			"A ratio is the row's time over that of "+r.Speeds[0].Scheme+": above 1, the row is slower.",
@@ -88,12 +90,8 @@ func (r *report) formTable() table {
 	}
 	base := r.Forms[0]
 	for _, f := range r.Forms {
-		sorts := "no"
-		if f.Size.Sorts {
-			sorts = "yes"
-		}
 		t.rows = append(t.rows, []string{
-			f.Scheme, strconv.Itoa(f.Size.Binary), strconv.Itoa(f.Size.Text), strconv.Itoa(f.Size.JSON), sorts,
+			f.Scheme, strconv.Itoa(f.Size.Binary), strconv.Itoa(f.Size.Text), strconv.Itoa(f.Size.JSON), yesOrNo(f.Size.Sorts),
 			f.ToText.time(), f.ToText.ratio(base.ToText), f.ToValue.time(), f.ToValue.ratio(base.ToValue),
 		})
 	}
@@ -103,6 +101,13 @@ func (r *report) formTable() table {
 func (t *timing) time() string          { return fmt.Sprintf("%s ±%.0f%%", figure(t.WallNS), 100*t.Spread) }
 func (c *cell) ratio(base *cell) string { return divide(c.wall, base.wall).String() }
 
+func yesOrNo(b bool) string {
+	if b {
+		return "yes"
+	}
+	return "no"
+}
+
 func figure(ns float64) string {
 	if ns < 100 {
 		return fmt.Sprintf("%.1f", ns)
@@ -110,10 +115,9 @@ func figure(ns float64) string {
 	return fmt.Sprintf("%.0f", ns)
 }
 
-func writeText(w io.Writer, r *report) error {
+func writeText(w io.Writer, tables ...table) error {
 	var b strings.Builder
-	b.WriteString(r.method() + "\n")
-	for _, t := range r.tables() {
+	for _, t := range tables {
 		b.WriteString("\n" + t.title + "\n\n")
 		for _, row := range t.rows {
 			b.WriteString(strings.Join(row, "\t") + "\n")
@@ -127,10 +131,9 @@ func writeText(w io.Writer, r *report) error {
 	return out.Flush()
 }
 
-func writeMarkdown(w io.Writer, r *report) error {
+func writeMarkdown(w io.Writer, tables ...table) error {
 	var b strings.Builder
-	b.WriteString(r.method() + "\n")
-	for _, t := range r.tables() {
+	for _, t := range tables {
 		b.WriteString("\n### " + t.title + "\n\n")
 		for i, row := range t.rows {
 			b.WriteString("| " + strings.Join(row, " | ") + " |\n")
