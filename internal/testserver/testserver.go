@@ -15,8 +15,12 @@ import (
 
 // Find returns the absolute path of the first of programs that is installed. If none is, it skips
 // the test, or fails it if SNOWGUID_NO_SKIP is set; help says how to install one.
+// Under -short it always skips, so that those runs start no server.
 func Find(tb testing.TB, help string, programs ...string) string {
 	tb.Helper()
+	if testing.Short() {
+		tb.Skip("it needs " + programs[0] + ", which -short leaves out")
+	}
 	for _, program := range programs {
 		if path, err := exec.LookPath(program); err == nil {
 			path, err = filepath.Abs(path) // servers run in directories of their own
