@@ -186,11 +186,11 @@ func TestAcquireWaitsForAMarkUpToWindowPlusMaxWait(t *testing.T) {
 
 		var log bytes.Buffer
 		assert.Greater(t, next(t, acquire(t, s, wall, guid.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))), before)
-		assert.Contains(t, log.String(), `reservation to end" worker=0 for=3s`)
+		assert.Contains(t, log.String(), `lease to end" worker=0 for=3s`)
 	})
 }
 
-// A first reservation that ended below the floor would let no call through.
+// A first mark below the floor would let no call through.
 func TestAcquireWithALargeMaxDriftLeavesHalfAWindowAboveTheFloor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s, wall := newStore(t, t.TempDir(), 0, 0), running()

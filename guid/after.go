@@ -17,8 +17,8 @@ const afterPause = time.Second
 // A prev of 0 means none, and a negative one is [ErrInvalidID].
 //
 // If prev is ahead, NextAfter waits for the clock to pass it. If that would take longer than MaxWait
-// or ctx's deadline, it returns [ErrFutureID] at once. A forged prev delays no other caller and
-// never moves the generator's time.
+// or ctx allows, it returns [ErrFutureID] at once. It is safe to take prev from a client: a forged one
+// delays no other caller, and never moves the generator's time.
 func (g *GUID) NextAfter(ctx context.Context, prev ID) (ID, error) {
 	if prev >= 0 && ctx.Err() == nil {
 		if r := g.takeFast(1, prev); r.count > 0 {

@@ -64,7 +64,7 @@ func (k *keeper) tryClaim(ctx context.Context) error {
 	return err
 }
 
-// adopt waits for a new lease's floor, makes its first reservation, and puts the sequencer on it.
+// adopt waits for a new lease's floor, writes its first mark, and puts the sequencer on it.
 func (k *keeper) adopt(ctx context.Context, lease Lease) error {
 	worker, floor, window := lease.Info()
 	if err := k.layout.checkWorkers(worker, worker); err != nil {
@@ -78,7 +78,7 @@ func (k *keeper) adopt(ctx context.Context, lease Lease) error {
 			err = fmt.Errorf("%w; if the clock is right now, free the worker with the store's Reset or `guidd reset -force %d`, "+
 				"at the risk of repeating any ID that it issued with a time up to then", err, worker)
 		}
-		return fmt.Errorf("worker %d is reserved until %s: %w", worker, stamp(floor), err)
+		return fmt.Errorf("worker %d was leased until %s: %w", worker, stamp(floor), err)
 	}
 	mark, err := k.extend(ctx, lease)
 	// A lost reply, or a file that Windows has open for another process, need not fail a start.
@@ -100,7 +100,7 @@ func (k *keeper) adopt(ctx context.Context, lease Lease) error {
 func (k *keeper) waitForFloor(ctx context.Context, lease Lease) error {
 	worker, floor, window := lease.Info()
 	limit := window + min(k.maxWait, math.MaxInt64-window)
-	slack := min(k.maxDrift, window/2) // leaves the first reservation room above the floor
+	slack := min(k.maxDrift, window/2) // so that the first mark is half a window above the floor
 	budget := waitBudget{maxGap: limit, limit: waitLimit(limit, k.layout.Tick)}
 	for first := true; ; first = false {
 		now, err := k.seq.observe()
@@ -116,7 +116,7 @@ func (k *keeper) waitForFloor(ctx context.Context, lease Lease) error {
 			return err
 		}
 		if first {
-			k.log().Warn("waiting for an earlier holder's reservation to end", "worker", worker, "for", v.wait)
+			k.log().Warn("waiting for an earlier holder's lease to end", "worker", worker, "for", v.wait)
 		}
 		if err := pause(ctx, nil, v.wait, maxPause); err != nil {
 			return err

@@ -4,31 +4,50 @@
 //
 //	0 | 41 bits: ms since 2017-05-27T08:52:35.250Z | 10 bits: worker | 12 bits: sequence
 //
-// Make a generator with [NewGUID] if you assign worker numbers yourself, or with [Acquire] to
-// have a [Store] assign them, and call [GUID.Next]. One worker makes at most 4,096 IDs in each
-// millisecond. Each tick's sequence starts at a random number, so id % n is even. The value 0 is
-// never issued: it means "no ID".
+// The unit of the time field, here a millisecond, is called a tick. The worker is a number that only
+// one generator has at a time. The sequence tells apart the IDs that a worker makes in one tick, of
+// which there can be 4,096. It starts at a random number in each tick, so that id % n is evenly
+// spread. The value 0 is never issued: it means "no ID".
+//
+// Call [Acquire] once in each process, to get a generator whose worker is assigned by a [Store], such
+// as your database. Then call [GUID.Next] for each ID. If you assign worker numbers yourself, use
+// [NewGUID] in place of Acquire.
 //
 // # Promises
 //
-//  1. Unique, if each worker number has one authority: you, or one store. With Acquire this holds
-//     through crashes, restarts, pauses and whatever the host's clock does, within the limits that
-//     the store documents. With NewGUID it holds among a process's generators that use the same
-//     clock, and across a restart unless the clock is then behind the last ID or MaxDrift is lower.
+//  1. IDs are unique, if each worker number is assigned by only one store, or only by you.
+//     With Acquire this holds through crashes, restarts, pauses and whatever the host's clock does,
+//     within the limits that the store documents. With NewGUID it holds among the generators of a
+//     process that use the same clock. It also holds across a restart, unless the clock is still behind
+//     the old process's last ID when the new one makes its first, or [WithMaxDrift] has been lowered.
 //     A process that is restored from a snapshot can repeat the IDs of its original.
-//  2. Increasing. If one call on a generator returns before another starts, the later ID is
-//     larger. This is not commit order, so "id > cursor" is no way to sync.
-//  3. True time. While the clock does not step, and without [WithMaxDrift], an ID's tick lies between
-//     the start and the end of its call. Where the processor's cycle counter is used, it must not
-//     lose over three quarters of its speed at once.
-//  4. A glitch costs nothing. With default settings, if a clock that was right steps forward by over a
-//     second and comes back within a minute, no call fails and no ID is from the future. With a server
-//     whose clock is right, that holds however long the step lasts, and also for a step back once the
-//     server has answered. A call's deadline must leave it MaxWait for that answer. See [WithMaxForwardJump].
-//  5. No silent failure. A call returns a positive ID and nil, or 0 and an error. A failed call
+//  2. IDs increase. If one call on a generator returns before another starts, the later ID is
+//     larger. This is not the order in which rows are committed, so "id > cursor" can miss rows.
+//  3. IDs have the true time. While the clock does not step, and without WithMaxDrift, an ID's tick
+//     lies between the start and the end of its call. Where the processor's cycle counter is used, it
+//     must not fall below 250 MHz, which is a quarter of the slowest that is used at all.
+//  4. A clock glitch fails no call, and gives no ID from the future. This holds with default settings
+//     (see [WithMaxForwardJump]), under the conditions below.
+//  5. No failure is silent. A call returns a positive ID and nil, or 0 and an error. A failed call
 //     never lets a later one repeat an ID.
-//  6. No unbounded wait, no spinning, no starving. Waiters are served in arrival order.
+//  6. No call waits without a bound, spins or is starved. Waiting calls are served in order of arrival.
 //
-// IDs are guessable, and lose digits as JavaScript numbers, which is why JSON carries them as
-// strings.
+// # The conditions of promise 4
+//
+// A glitch is a step of over a second, by a clock that was right, which is later undone.
+//
+//   - With NewGUID, a directory or SQLite, the step must be forward, and be undone within a minute.
+//     A generator from NewGUID must also have made its first ID before the step.
+//   - With PostgreSQL, MySQL or Redis, the server's clock must stay right. The step may then last for
+//     any time, and a step back is covered too, once the server has answered. A call's deadline must
+//     leave MaxWait for that answer.
+//
+// A server on the same host shares the host's glitches, and two clocks that agree are believed. IDs
+// are then made with the wrong time, and after the glitch every call returns a [*RollbackError] until
+// the clock gets there again. To recover sooner, close the generator and call Acquire again, or restart
+// the process: the store gives it another worker.
+//
+// # Limits
+//
+// IDs are guessable. They lose digits as JavaScript numbers, which is why JSON carries them as strings.
 package guid

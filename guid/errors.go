@@ -34,7 +34,7 @@ var (
 	ErrOutOfOrder = errors.New("guid: row is out of order")
 	// ErrNoWorker means that every worker number of a store is held or unusable.
 	ErrNoWorker = errors.New("guid: no free worker")
-	// ErrLeaseLost means that a generator has no reservation in its store for the present time.
+	// ErrLeaseLost means that a generator has no lease that covers the present time.
 	ErrLeaseLost = errors.New("guid: lease lost")
 	// ErrWorkerHeld means that a worker cannot be reset, because it has a live holder.
 	ErrWorkerHeld = errors.New("guid: worker is held")
@@ -66,7 +66,7 @@ func (e *leaseError) Error() string {
 	if e.until.IsZero() {
 		return fmt.Sprintf("%v: no worker is held: %v", ErrLeaseLost, e.cause)
 	}
-	return fmt.Sprintf("%v: reserved until %s: %v", ErrLeaseLost, stamp(e.until), e.cause)
+	return fmt.Sprintf("%v: it ran out at %s: %v", ErrLeaseLost, stamp(e.until), e.cause)
 }
 
 func (e *leaseError) Is(target error) bool {

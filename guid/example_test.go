@@ -6,11 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"slices"
 	"time"
 
 	"github.com/benbjohnson/clock"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/guid/guidtest"
 )
 
 func Example() {
@@ -49,6 +51,31 @@ func Example_mockClock() {
 	// 1138126255816732672 <nil>
 	// behind by 2s
 	// 1138126255816732673 <nil>
+}
+
+func ExampleAcquire() {
+	ctx := context.Background()
+	store := guidtest.NewStore(5, 5) // in a real program, use sqlstore.New
+	g, err := guid.Acquire(ctx, store)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer g.Close()
+
+	id, err := g.Next(ctx)
+	fmt.Println(g.Worker(), id > 0, err)
+	// Output: 5 true <nil>
+}
+
+func ExampleGUID_Fill() {
+	g, err := guid.NewGUID(7)
+	if err != nil {
+		log.Fatal(err)
+	}
+	ids := make([]guid.ID, 10_000) // one for each row of a batch
+	err = g.Fill(context.Background(), ids)
+	fmt.Println(ids[0] > 0, slices.IsSorted(ids), err)
+	// Output: true true <nil>
 }
 
 func ExampleGUID_NextAfter() {

@@ -46,6 +46,9 @@ func (l *hookLease) Extend(ctx context.Context, mark time.Time) error {
 
 // The whole test process is stopped, for longer than both the window and MaxWait.
 func TestFirstCallAfterAFreezeWaitsForAFreshRenewal(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it stops the process for seconds")
+	}
 	for name, result := range map[string]func(context.Context) error{
 		"the renewal times out":      context.Context.Err,
 		"the renewal is out of date": func(context.Context) error { return nil },

@@ -23,8 +23,11 @@ type GUID struct {
 	lobby              *lobby
 }
 
-// NextID returns a new ID. If the clock has stepped back, it returns a [*RollbackError] at once.
-// If the tick's sequence is used up, it sleeps until the next tick.
+// NextID is [GUID.Next] for code that has no context and wants a plain int64. It differs in one way:
+// if the clock has stepped back, it returns a [*RollbackError] at once, where Next would wait.
+//
+// It is the wrong choice in a service. A small correction of the clock then fails requests, and
+// encoding/json writes an int64 as a number, of which JavaScript loses the last digits.
 func (g *GUID) NextID() (int64, error) {
 	if r := g.takeFast(1, 0); r.count > 0 {
 		return int64(r.first), nil
@@ -33,8 +36,19 @@ func (g *GUID) NextID() (int64, error) {
 	return int64(r.first), g.failed(err)
 }
 
-// Next is like [GUID.NextID], but waits out a rollback that fits both MaxWait and ctx's deadline.
-// Once ctx has ended, it returns ctx's error, joined to any fault that [GUID.Ready] reports.
+// Next returns a new ID, which is larger than any that this generator has returned before.
+// It does no I/O, and normally does not wait. It waits in these cases:
+//
+//   - The tick's sequence is used up. It sleeps until the next tick, and load alone never fails it.
+//   - The clock has stepped back behind the last ID. It waits for the clock to catch up. If that
+//     would take longer than MaxWait or ctx allows, it returns a [*RollbackError] at once.
+//   - The lease has run out, because the store does not answer. It waits for up to MaxWait, and then
+//     returns [ErrLeaseLost]. Later calls fail at once, until the store is back.
+//   - The clock has stepped, and the store has a server. It waits for up to MaxWait to hear the
+//     server's time.
+//
+// MaxWait is one second, unless [WithMaxWait] changes it. If ctx ends, Next returns ctx's error, joined
+// to any fault that [GUID.Ready] reports. With any error the ID is 0, and it is safe to call again.
 func (g *GUID) Next(ctx context.Context) (ID, error) {
 	if ctx.Err() == nil {
 		if r := g.takeFast(1, 0); r.count > 0 {
@@ -70,8 +84,9 @@ func (g *GUID) Fill(ctx context.Context, dst []ID) error {
 	return nil
 }
 
-// Ready returns nil, or the fault that a call would meet now, even one that the call might wait
-// out. A used-up sequence is no fault. Ready issues nothing and never waits.
+// Ready returns nil if the generator can make IDs now. Otherwise it returns the error that is in the
+// way, even if [GUID.Next] might wait until that has passed. Load alone is not an error. Ready makes
+// no ID and never waits, so it suits a readiness probe.
 func (g *GUID) Ready() error {
 	if err := g.checkUsable(); err != nil {
 		return err
@@ -178,11 +193,11 @@ func (g *GUID) Layout() Layout {
 	return g.seq.layout
 }
 
-// Close ends this generator, and no other that shares its sequence: waiting and later calls return
-// [ErrClosed]. Closing it again does nothing.
+// Close ends this generator: waiting and later calls return [ErrClosed]. Other generators for the
+// same worker stay open. Closing it again does nothing.
 //
 // An acquired generator also frees its worker, which takes at most 3 seconds. If that fails, Close
-// says so, no ID is at risk, and the worker can be had again once its reservation has passed.
+// says so, no ID is at risk, and the worker can be had again once its lease has run out.
 func (g *GUID) Close() (err error) {
 	if g.seq == nil {
 		return g.checkUsable()

@@ -157,8 +157,11 @@ func TestOpenSiblingsMustAgree(t *testing.T) {
 		require.ErrorContains(t, err, "already open with WithMaxDrift(1h0m0s)")
 	}
 	require.NoError(t, drifting.Close())
-	_, err := open(t, 7, mock).NextID()
-	require.ErrorIs(t, err, guid.ErrClockRollback, "a strict generator does not use the borrowed tick")
+	strict := open(t, 7, mock)
+	for range 2 {
+		_, err := strict.NextID()
+		require.ErrorIs(t, err, guid.ErrClockRollback, "a strict generator does not use the borrowed tick")
+	}
 }
 
 func TestFirstGeneratorStartsAboveAnEarlierProcess(t *testing.T) {

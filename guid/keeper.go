@@ -15,7 +15,7 @@ const (
 	releaseTimeout = 2 * time.Second
 )
 
-// A keeper keeps an acquired sequencer's reservation ahead of the clock, from its own goroutine.
+// A keeper keeps an acquired sequencer's mark ahead of the clock, from its own goroutine.
 //
 // Uniqueness rests on the order of its steps. The store has confirmed a mark before the sequencer
 // hears of it, and the sequencer has halted before a release lowers the mark.
@@ -88,9 +88,9 @@ func (k *keeper) report(err error) {
 	case !k.background: // waits in Acquire are not renewals
 		return
 	case err == nil && k.failing:
-		k.log().Info("the reservation is being renewed again", "worker", k.worker, "until", k.mark)
+		k.log().Info("the lease is being renewed again", "worker", k.worker, "until", k.mark)
 	case err != nil && !k.failing:
-		k.log().Warn("the reservation could not be renewed; retrying", "worker", k.worker, "until", k.mark, "error", err)
+		k.log().Warn("the lease could not be renewed; retrying", "worker", k.worker, "until", k.mark, "error", err)
 	}
 	if err != nil {
 		k.seq.renewalFailed(err, !k.failing)
@@ -117,7 +117,7 @@ func (k *keeper) renew(ctx context.Context) error {
 	if mark.After(k.mark) {
 		k.mark = mark
 	}
-	k.seq.reserve(k.mark)
+	k.seq.allow(k.mark)
 	if k.written.Sub(mark) > k.window && !k.seq.lastUsed().After(mark) {
 		return k.giveBack(ctx)
 	}
@@ -132,7 +132,7 @@ func (k *keeper) giveBack(ctx context.Context) error {
 	if err := k.write(ctx, k.lease, k.written); err != nil && !errors.Is(err, ErrClockJump) {
 		return err
 	}
-	k.log().Warn("the clock has gone back; giving up the time reserved ahead of it", "worker", k.worker, "until", k.written)
+	k.log().Warn("the clock has gone back; giving up the part of the lease that is far ahead of it", "worker", k.worker, "until", k.written)
 	return k.replaceLease(ctx)
 }
 
@@ -144,7 +144,7 @@ func (k *keeper) replaceLease(ctx context.Context) error {
 	return k.claim(ctx)
 }
 
-// extend reserves a window from now, and returns the mark once it is durable.
+// extend sets the mark a window from now, and returns it once it is durable.
 func (k *keeper) extend(ctx context.Context, lease Lease) (time.Time, error) {
 	now, err := k.now(ctx)
 	if err != nil {

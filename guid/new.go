@@ -9,11 +9,16 @@ import (
 	"github.com/benbjohnson/clock"
 )
 
-// NewGUID returns a generator for a worker number that no other process is using.
+// NewGUID returns a generator for a worker number that you assign. No other process may use that
+// number at the same time. Nothing is stored, so IDs can repeat if the process restarts while the
+// clock is behind its last ID. [Acquire] has neither risk.
 //
-// Generators in one process with the same worker, ID space and clock share one sequence for the
-// life of the process, so making several is safe. Those that are open together must agree on
-// [WithMaxDrift] and [WithMaxForwardJump]. NewGUID starts no goroutine.
+// It is safe to make several generators for one worker in a process: if they have the same layout and
+// clock, they share one sequence. Those that are open together must agree on [WithMaxDrift] and
+// [WithMaxForwardJump].
+//
+// Until it is closed, the generator reads its clock every two seconds, to notice steps. It uses a
+// timer for that, and keeps no goroutine.
 func NewGUID(worker int64, opts ...Option) (*GUID, error) {
 	set, err := newSettings(opts)
 	if err != nil {
@@ -29,13 +34,20 @@ func NewGUID(worker int64, opts ...Option) (*GUID, error) {
 	return newHandle(seq, set), nil
 }
 
-// Acquire returns a generator whose worker number comes from s. Its IDs are unique through crashes,
-// restarts, pauses and clock faults. It renews its reservation in the background, so that a call
-// does no I/O, and takes another worker by itself if it loses this one. Close it when done.
+// Acquire returns a generator whose worker number comes from s. Call it once when the process starts,
+// share the generator, and close it at exit. Its IDs are unique through crashes, restarts, pauses and
+// clock faults.
 //
-// Acquire waits if the store asks it to, and at most the store's window plus MaxWait for an earlier
-// holder's mark. A mark that is further ahead is a [*RollbackError], and a store whose workers are
-// all in use is [ErrNoWorker]. ctx bounds this call only.
+// The generator holds its worker on a lease, which it renews in the background, so that a call does
+// no I/O. If it loses the worker, it takes another by itself. ctx bounds only the call to Acquire.
+//
+// Acquire normally takes milliseconds. It waits, and logs why, in two cases:
+//
+//   - The store grants no worker for a while. After a restore or a failover that lasts 12 seconds.
+//   - The worker's last lease has not run out yet. If that would take longer than the store's window
+//     plus MaxWait, Acquire returns a [*RollbackError] instead.
+//
+// If all the store's workers are in use, it returns [ErrNoWorker].
 func Acquire(ctx context.Context, s Store, opts ...Option) (*GUID, error) {
 	set, err := newSettings(opts)
 	if err != nil {

@@ -45,25 +45,30 @@ func WithClock(c clock.Clock) Option { return func(s *settings) { s.clock = c } 
 // WithLayout sets the layout of the IDs. The default is [Standard].
 func WithLayout(l Layout) Option { return func(s *settings) { s.layout = l } }
 
-// WithMaxWait limits how long a call waits for a clock that is behind or stalled, for an ID that is
-// ahead, or for a store. It does not limit the wait for a new tick under load. The default is 1s.
+// WithMaxWait limits how long a call waits for a clock that is behind or stands still, for a store,
+// or for the ID given to [GUID.NextAfter]. It does not limit the wait for a new tick under load.
+// The default is 1s.
 func WithMaxWait(d time.Duration) Option { return func(s *settings) { s.maxWait = d } }
 
-// WithMaxDrift lets IDs run up to d ahead of the clock. Within d, a rollback causes no error and a
-// used-up sequence no wait, at the price of inexact timestamps. The default is 0.
+// WithMaxDrift lets the time in IDs run up to d ahead of the clock. A step back of up to d then causes
+// no error, and a used-up tick no wait, at the price of inexact times. The default is 0.
 func WithMaxDrift(d time.Duration) Option { return func(s *settings) { s.maxDrift = d } }
 
-// WithMaxForwardJump distrusts a forward step of the wall clock that is larger than limit. Calls go on
-// from the time before the step, by the monotonic clock, until the step has lasted for hold. With a
-// store on a server, they do so until the server's clock agrees with the step, and through a step
-// back as well. Time for which the host was suspended is no step.
-// The defaults are 1s and 1m; a limit of 0 follows the clock wherever it goes.
+// WithMaxForwardJump sets how the generator treats a sudden change, or step, of the wall clock.
+// It does not believe a step forward of more than limit at first. IDs go on from the time before
+// the step, by the monotonic clock, until the step has lasted for hold.
+//
+// If the store has a server, hold is not used. The generator then believes a step, forward or back,
+// when the server's clock agrees with it. Time for which the host was suspended is never a step.
+//
+// The defaults are 1s and 1m. With a limit of 0, the generator follows the clock wherever it goes.
 func WithMaxForwardJump(limit, hold time.Duration) Option {
 	return func(s *settings) { s.jumpLimit, s.jumpHold = limit, hold }
 }
 
-// WithLogger receives a store's events: waits, claims, failed renewals, wrong clocks and recoveries.
-// The default is silence.
+// WithLogger sets where an acquired generator logs its claims, waits, failed renewals and recoveries,
+// and a clock that differs from the server's. The default is [slog.Default]. For silence, pass
+// slog.New(slog.DiscardHandler).
 func WithLogger(l *slog.Logger) Option {
 	return func(s *settings) { s.log = func() *slog.Logger { return l } }
 }

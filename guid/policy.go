@@ -72,8 +72,8 @@ func wrapSequence(l *Layout, p position) position {
 	return p
 }
 
-// A reservation is how far a store lets a sequencer go. Each renewal replaces it.
-type reservation struct {
+// A leaseEnd is how far a store lets a sequencer go. Each renewal replaces it.
+type leaseEnd struct {
 	tick  int64     // the highest that may be used; durable before it is set
 	until time.Time // the mark
 	err   error     // why it cannot be renewed at present, or nil
@@ -84,15 +84,15 @@ type reservation struct {
 
 var errNoAnswer = errors.New("no renewal has reached further yet")
 
-// stops reports whether r is what stands in v's way. While the clock's own tick is reserved, a call
+// stops reports whether r is what stands in v's way. While the clock's own tick is allowed, a call
 // that must wait for the next one is only under load, since a renewal may come in time.
-func (r *reservation) stops(v verdict, now reading) bool {
+func (r *leaseEnd) stops(v verdict, now reading) bool {
 	return v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick)
 }
 
 // refuse makes v a fault of the store. The outage counts from the first refusal, and not from the
 // last renewal, so that a process which was frozen gives the store its full time to answer.
-func (r *reservation) refuse(v *verdict, now reading) {
+func (r *leaseEnd) refuse(v *verdict, now reading) {
 	if !r.over {
 		r.over, r.overSince = true, now.real
 	}

@@ -106,7 +106,7 @@ func TestOpenGeneratorLeavesABubbleIdle(t *testing.T) {
 
 // The host boots ten minutes behind, and its clock is corrected before the first call.
 func TestLateClockThatIsCorrectedBeforeTheFirstIDRepeatsNothing(t *testing.T) {
-	for _, drift := range []time.Duration{0, 30 * time.Second} {
+	for drift, idle := range map[time.Duration]time.Duration{0: 0, 20 * time.Second: 0, 30 * time.Second: 3 * time.Second} {
 		forEach(t, allCalls, func(t *testing.T, c call) {
 			opts := []guid.Option{guid.WithLayout(small()), guid.WithMaxDrift(drift), guid.AsSystemClock()}
 			previous := open(t, 1, running(), opts...)
@@ -117,6 +117,7 @@ func TestLateClockThatIsCorrectedBeforeTheFirstIDRepeatsNothing(t *testing.T) {
 			g := open(t, 1, wall, opts...)
 			time.Sleep(5 * time.Second)
 			wall.Step(10 * time.Minute)
+			time.Sleep(idle)
 			id, err := c(g, t.Context())
 			require.NoError(t, err)
 			assert.Greater(t, id, last)

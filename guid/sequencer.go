@@ -16,7 +16,7 @@ import (
 //
 //  1. last never moves back, and every ID lies beyond it. While a tick is open, its count stands in
 //     for last.used, and it is sealed before last is used again.
-//  2. No ID has a tick above reservation.tick, which the store has made durable.
+//  2. No ID has a tick above leaseEnd.tick, which the store has made durable.
 //  3. A new worker starts above the highest tick that its earlier users can have used: see assignLocked.
 //
 // All else is for availability or speed. A call takes the first of three paths that can serve it:
@@ -40,11 +40,11 @@ type sequencer struct {
 	timeSource
 
 	// mu guards these too.
-	queue       queue
-	reservation reservation
-	watch       clockWatch
-	handles     int  // open ones
-	polling     bool // a timer is set for poll
+	queue    queue
+	leaseEnd leaseEnd
+	watch    clockWatch
+	handles  int  // open ones
+	polling  bool // a timer is set for poll
 	tolerance
 	renewalFailures, workerChanges uint64
 	skew                           time.Duration // Stats.StoreSkew
@@ -68,7 +68,7 @@ func newSequencer(set *settings) *sequencer {
 	l.Epoch = l.start(0)
 	_, shift := l.shifts()
 	s.origin, s.stride, s.quietIDs = s.clock.Now(), 1<<shift, min((l.perTick()+3)/4, s.quietCalls())
-	s.last, s.reservation.tick = usedUp(l, -1), l.ticks()-1
+	s.last, s.leaseEnd.tick = usedUp(l, -1), l.ticks()-1
 	s.watch = clockWatch{
 		timeSource: &s.timeSource, layout: l, epoch: l.Epoch.UnixNano(), tickLength: l.Tick,
 		onStep: s.promptKeeper, tick: -1, stillTick: -1,
@@ -112,7 +112,7 @@ func (s *sequencer) takeQuiet(want int64, prev ID, cycles uint64) (r run) {
 		if w.tick > at.tick {
 			at = position{tick: w.tick}
 		}
-		usable := at.tick == w.tick && at.used < s.layout.perTick() && at.tick <= s.reservation.tick
+		usable := at.tick == w.tick && at.used < s.layout.perTick() && at.tick <= s.leaseEnd.tick
 		if usable && at.issued() < s.quietIDs && (prev == 0 || s.layout.pack(at.tick, s.worker, at.used) > prev) {
 			r = s.takeLocked(at, want)
 		}
@@ -281,7 +281,7 @@ func (s *sequencer) stats() Stats {
 		Issued:    s.issued + uint64(s.positionLocked().used-s.last.used),
 		Rollbacks: s.watch.rollbacks, ForwardJumps: s.watch.jumps, Waits: s.waits.Load(),
 		Failures: s.failures.Load(), WorkerChanges: s.workerChanges,
-		RenewalFailures: s.renewalFailures, ReservedUntil: s.reservation.until, RenewalError: s.reservation.err,
+		RenewalFailures: s.renewalFailures, ReservedUntil: s.leaseEnd.until, RenewalError: s.leaseEnd.err,
 		ClockOffset: time.Duration(s.watch.offset.Load()), StoreSkew: s.skew,
 	}
 	if s.last.tick > 0 {
@@ -292,7 +292,7 @@ func (s *sequencer) stats() Stats {
 
 // What the keeper uses.
 
-// prompts has a value once a call has run past the reservation, or has met a step.
+// prompts has a value once a call has run past the mark, or has met a step.
 func (s *sequencer) prompts() <-chan struct{} { return s.prompt }
 
 // observe reads the clock as a call would, so that a time which calls refuse never reaches the store.
@@ -311,9 +311,6 @@ func (s *sequencer) settleStep(sent, server time.Time) {
 	s.watch.steady.settle(server.Sub(received.steady), server.Sub(sent))
 	now, _ := s.observeLocked()
 	s.skew = server.Sub(now.time)
-	if now.step.size == 0 { // calls may need a renewal now, and should wait for it
-		s.reservation.over = false
-	}
 }
 
 func (s *sequencer) setSkew(skew time.Duration) {
@@ -331,21 +328,21 @@ func (s *sequencer) adopt(worker int64, floor, mark time.Time, hasServer bool) {
 		s.workerChanges++
 	}
 	s.assignLocked(worker, s.layout.tickAt(s.layout.elapsed(floor)))
-	s.reserveLocked(mark)
+	s.allowLocked(mark)
 }
 
-// reserve allows the ticks that start no later than mark.
-func (s *sequencer) reserve(mark time.Time) {
+// allow lets calls use the ticks that start no later than mark.
+func (s *sequencer) allow(mark time.Time) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reserveLocked(mark)
+	s.allowLocked(mark)
 }
 
 // renewalFailed records why there is no renewal, and whether that begins an episode.
 func (s *sequencer) renewalFailed(err error, began bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.reservation.err = err
+	s.leaseEnd.err = err
 	if began {
 		s.renewalFailures++
 	}
@@ -358,12 +355,12 @@ func (s *sequencer) lastUsed() time.Time {
 	return roundUp(s.layout.start(s.last.tick))
 }
 
-// halt gives up the reservation, so that lastUsed is final until the next adopt.
+// halt allows no more ticks, so that lastUsed is final until the next adopt.
 func (s *sequencer) halt() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.sealLocked()
-	s.reservation.tick, s.reservation.until = -1, time.Time{}
+	s.leaseEnd.tick, s.leaseEnd.until = -1, time.Time{}
 }
 
 // The steps that those are made of.
@@ -378,9 +375,9 @@ func (s *sequencer) assignLocked(worker, floor int64) {
 	}
 }
 
-func (s *sequencer) reserveLocked(mark time.Time) {
+func (s *sequencer) allowLocked(mark time.Time) {
 	l := &s.layout
-	s.reservation = reservation{tick: min(l.tickAt(l.elapsed(mark)), l.ticks()-1), until: mark}
+	s.leaseEnd = leaseEnd{tick: min(l.tickAt(l.elapsed(mark)), l.ticks()-1), until: mark}
 }
 
 func (s *sequencer) addHandleLocked() {
@@ -471,7 +468,7 @@ func (s *sequencer) serveQueueLocked(now reading) (verdict, error) {
 //  1. The last ID: see [decide]. Before the first ID, the last one of an earlier process stands in.
 //  2. A step that the server has not settled yet, for MaxWait at most. A machine that is restored from
 //     a snapshot sees a step too, and on steady time it would repeat its original's IDs.
-//  3. The end of the reservation. This prompts the keeper to renew.
+//  3. The end of the lease. This prompts the keeper to renew.
 func (s *sequencer) decideLocked(now reading) (verdict, error) {
 	last := s.positionLocked()
 	if s.unusedLocked() {
@@ -488,8 +485,8 @@ func (s *sequencer) decideLocked(now reading) (verdict, error) {
 	if step := now.step; s.watch.steady.hasServer && step.size != 0 && !step.overruled && now.monotonic-step.since < s.maxWait {
 		v.wait, v.awaitsServer = minPause, true
 	}
-	if s.reservation.stops(v, now) {
-		s.reservation.refuse(&v, now)
+	if s.leaseEnd.stops(v, now) {
+		s.leaseEnd.refuse(&v, now)
 		s.promptKeeper()
 	}
 	if v.fault != nil {

@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// now returns the time to reserve from. During a step, it first lets the server's clock settle it.
+// now returns the time to set the mark by. During a step, it first lets the server's clock settle it.
 func (k *keeper) now(ctx context.Context) (time.Time, error) {
 	now, err := k.seq.observe()
 	if now.step.size != 0 && k.server != nil {

@@ -20,10 +20,10 @@ var spaces atomic.Int64
 
 // inBubble returns a generator on a bubble's system clock, in the standard layout but with a
 // sequence of its own. Its first tick is over.
-func inBubble(t *testing.T, opts ...guid.Option) *guid.GUID {
+func inBubble(t *testing.T) *guid.GUID {
 	l := guid.Standard()
 	l.Epoch = time.Unix(spaces.Add(1), 0)
-	g := open(t, 1, clock.New(), append(opts, guid.WithLayout(l), guid.WithSeed(uint64(len(t.Name()))))...)
+	g := open(t, 1, clock.New(), guid.WithLayout(l), guid.WithSeed(uint64(len(t.Name()))))
 	time.Sleep(5 * ms)
 	return g
 }

@@ -3,7 +3,8 @@ package guid
 import "time"
 
 // Stats describes a generator's sequence, including the work of other generators that share it.
-// Apart from Issued and Failures, the counters count episodes, not the calls that an episode affects.
+// Issued and Failures count calls' results. The other counters count events: one rollback is 1,
+// however many calls it fails.
 type Stats struct {
 	// Issued is the number of IDs handed out.
 	Issued uint64
@@ -25,8 +26,8 @@ type Stats struct {
 	ClockOffset time.Duration
 	// StoreSkew is the server's clock less the generator's, when they were last compared.
 	StoreSkew time.Duration
-	// ReservedUntil is how long the generator can go on without its store, in the time that IDs
-	// carry. It is zero with [NewGUID], while no worker is held, and after Close.
+	// ReservedUntil is when the lease ends unless it is renewed. The generator can go on without
+	// its store until then. It is zero with [NewGUID], while no worker is held, and after Close.
 	ReservedUntil time.Time
 	// RenewalError is why the store cannot be renewed at present, or nil.
 	RenewalError error

@@ -11,9 +11,9 @@ import (
 // A Store assigns worker numbers for [Acquire]. Packages sqlstore, filestore and redisstore provide
 // three, and package storetest checks one of your own.
 //
-// For each worker a store keeps an owner and a mark: the latest time that anyone has reserved.
-// A generator uses only ticks that start after the mark it found and no later than the mark it has
-// written. So IDs stay unique however late a holder learns that it has lost its worker.
+// For each worker a store keeps an owner and a mark. The mark is the time up to which the worker's
+// owners may have made IDs. A generator uses only ticks that start after the mark that it found, which
+// is called its floor, and no later than the mark that it has written. So IDs stay unique however late a holder learns that it has lost its worker.
 //
 // The methods of a Store and its leases must return soon after their context ends.
 type Store interface {
@@ -26,8 +26,8 @@ type Store interface {
 // A Lease is the ownership of one worker. One goroutine uses it at a time, and the times that it is
 // given are whole milliseconds.
 type Lease interface {
-	// Info returns the worker, the mark that Claim found (any past time if there was none), and how
-	// far ahead of the clock to reserve.
+	// Info returns the worker, the mark that Claim found (any past time if there was none), and the
+	// window: how far ahead of the clock each renewal is to set the mark.
 	Info() (worker int64, floor time.Time, window time.Duration)
 	// Extend durably raises the mark, and never lowers it. It returns [ErrLeaseLost] if the lease no
 	// longer owns the worker. After any other error it will be called again.
@@ -53,7 +53,7 @@ type ClockLease interface {
 // A ManagedStore is a Store that also answers an operator, as those of this module do.
 type ManagedStore interface {
 	Store
-	// Workers lists every worker that has been used, in order, whatever this store's own range.
+	// Workers lists every worker that has been used, in order, even outside this store's own range.
 	// It changes nothing.
 	Workers(ctx context.Context) ([]WorkerInfo, error)
 	// Reset makes a worker free and ready for use. One with a live holder is [ErrWorkerHeld].
@@ -61,8 +61,8 @@ type ManagedStore interface {
 	// because IDs that were issued under it can then repeat. Without force that is [ErrUnsafeReset],
 	// which says which IDs they are. A reserved worker needs force too.
 	Reset(ctx context.Context, worker int64, force bool) error
-	// Reserve sets a worker aside for [NewGUID], a [Backfill] or the SQL function, whatever this
-	// store's own range. No claim of any client takes it until a forced Reset. purpose is 1 to 255
+	// Reserve sets a worker aside for [NewGUID], a [Backfill] or an SQL function in another database,
+	// even if it is outside this store's own range. No claim of any client takes it until a forced Reset. purpose is 1 to 255
 	// bytes of text. A worker that is held, reserved for another purpose, damaged, or whose mark is
 	// ahead is [ErrWorkerHeld]. Like [Acquire], it creates the store and waits while claims are paused.
 	//
@@ -78,7 +78,7 @@ type WorkerInfo struct {
 	// Holder is the "host:pid" of the owner of a held or expired worker, if that recorded one.
 	// For a reserved worker it is the purpose.
 	Holder string `json:"holder,omitempty"`
-	// Mark is the latest time reserved. It is zero if the worker is damaged or reserved.
+	// Mark is the time up to which the worker may have made IDs. It is zero if the worker is damaged or reserved.
 	Mark time.Time `json:"mark,omitzero"`
 }
 

@@ -49,8 +49,8 @@ type stopped struct {
 func (c *stopped) Now() time.Time                  { return c.now }
 func (c *stopped) Since(t time.Time) time.Duration { return c.now.Sub(t) }
 
-// NewStore returns an empty store in memory, which assigns the workers first to last and reserves
-// 3 seconds ahead. It trusts any clock, so it works with a mock. A bad range fails each claim.
+// NewStore returns an empty store in memory, which assigns the workers first to last on leases of
+// 3 seconds. It trusts any clock, so it works with a mock. With a bad range, every Acquire fails.
 func NewStore(first, last int64) guid.Store {
 	return pool.New(new(pool.Memory), "guidtest", pool.Settings{Workers: &[2]int64{first, last}, Window: 3 * time.Second}, 1)
 }
