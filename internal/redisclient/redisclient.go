@@ -2,7 +2,9 @@
 package redisclient
 
 import (
+	"cmp"
 	"context"
+	"net"
 
 	"github.com/redis/go-redis/v9"
 
@@ -18,9 +20,15 @@ func Silence() { redis.SetLogger(silence{}) }
 
 // FromURL returns a silent client. Its error does not show the password.
 func FromURL(address string) (*redis.Client, error) {
-	_, err := cli.ParseURL(address)
-	options, optionsErr := redis.ParseURL(address)
-	if err != nil || optionsErr != nil {
+	u, err := cli.ParseURL(address)
+	if err != nil {
+		return nil, cli.ErrURL
+	}
+	if u.Scheme != "unix" { // the oldest go-redis that the library allows misreads an IPv6 address with no port
+		u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "6379"))
+	}
+	options, err := redis.ParseURL(u.String())
+	if err != nil {
 		return nil, cli.ErrURL
 	}
 	Silence()
