@@ -11,7 +11,8 @@ export function guidd(hosts, {token, timeoutMs = 2000} = {}) {
   let good = Math.floor(Math.random() * hosts.length); // the host that answered last
 
   async function ask(host, query) {
-    const answer = await fetch(`${host}/v1/ids?${query}`, {method: 'POST', headers, signal: AbortSignal.timeout(timeoutMs)});
+    const url = `${host.replace(/\/+$/, '')}/v1/ids?${query}`;
+    const answer = await fetch(url, {method: 'POST', headers, signal: AbortSignal.timeout(timeoutMs)});
     const body = await answer.json();
     if (answer.ok) return body.ids.map(BigInt);
     const final = answer.status < 500 && body.code !== 'future_after'; // no other host would differ

@@ -24,7 +24,7 @@ class GuiddError(Exception):
 
 class Guidd:
     def __init__(self, hosts, token=None, timeout=2.0):
-        self.hosts, self.timeout = hosts, timeout
+        self.hosts, self.timeout = [host.rstrip("/") for host in hosts], timeout
         self.headers = {"Authorization": f"Bearer {token}"} if token else {}
         self.good = random.randrange(len(hosts))  # the host that answered last
 

@@ -1,6 +1,19 @@
 groups:
   - name: guidd
     rules:
+      # A process that keeps exiting may never be scraped, so only the scrape job's name identifies it.
+      # If your job is not called guidd, change the name in these three rules.
+      - alert: GuiddDown
+        expr: up{job="guidd"} == 0
+        for: 1m
+        annotations: {summary: "The process does not answer; if it keeps exiting, the last line of its log names the cause"}
+      - alert: GuiddRestarting
+        expr: changes(process_start_time_seconds{job="guidd"}[15m]) >= 3
+        annotations: {summary: "The process keeps restarting; each crash keeps a worker from use for a window"}
+      - alert: GuiddMissing
+        expr: absent(up{job="guidd"})
+        for: 5m
+        annotations: {summary: "Prometheus finds no process to scrape in the job guidd"}
       - alert: GuiddNotReady
         expr: guidd_ready == 0
         for: 30s
