@@ -31,14 +31,15 @@ type caller struct {
 }
 
 func forEachClient(t *testing.T, test func(t *testing.T, call func(token string, hosts ...*process) caller)) {
+	skipIfShort(t)
 	t.Parallel()
 	for program, file := range map[string]string{"node": "testdata/caller.mjs", "python3": "testdata/caller.py"} {
 		t.Run(program, func(t *testing.T) {
 			t.Parallel()
 			test(t, func(token string, hosts ...*process) caller {
 				cmd := exec.CommandContext(t.Context(), testserver.Find(t, "install it", program), file, token)
-				for _, p := range hosts {
-					cmd.Args = append(cmd.Args, p.url)
+				for i, p := range hosts {
+					cmd.Args = append(cmd.Args, p.url+strings.Repeat("/", i%2)) // a host may end in a slash
 				}
 				cmd.Env, cmd.Stderr = append(os.Environ(), "no_proxy=*"), t.Output()
 				in, err := cmd.StdinPipe()

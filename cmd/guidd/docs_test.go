@@ -72,6 +72,7 @@ func TestManifestsArgumentsSettingsAndProbesWork(t *testing.T) {
 }
 
 func TestPromtoolAcceptsTheMetricsAndTheAlertsFire(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	promtool := testserver.Find(t, "apt-get install prometheus", "promtool")
 	page := start(t).ask(t, "GET /metrics").text

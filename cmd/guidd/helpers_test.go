@@ -60,6 +60,13 @@ func runOnSteppedClock() {
 	os.Exit(run(os.Args[1:], os.Stdout, os.Stderr, wall))
 }
 
+// skipIfShort is for a test that waits or runs a slow program. One that starts with a server is skipped there.
+func skipIfShort(tb testing.TB) {
+	if testing.Short() {
+		tb.Skip("too slow for -short")
+	}
+}
+
 // apiOn returns the API of a guidd that holds g.
 func apiOn(g *guid.GUID, token string) *api {
 	s := newSupervisor(nil, g.Layout(), clock.New(), slog.New(slog.DiscardHandler))

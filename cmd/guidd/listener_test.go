@@ -46,6 +46,7 @@ func (c keptConn) send(text string) error {
 }
 
 func TestIdleConnectionsLeaveRoomForProbesAndTheStore(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	p := start(t, "SH=ulimit -n 1024")
 	conns := make([]keptConn, 1100)
@@ -64,6 +65,7 @@ func TestIdleConnectionsLeaveRoomForProbesAndTheStore(t *testing.T) {
 }
 
 func TestSilentConnectionsGiveWayAndOpenRequestsDoNot(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	p := start(t, "SH=ulimit -n 64")
 	open := keep(t, p)
@@ -76,6 +78,7 @@ func TestSilentConnectionsGiveWayAndOpenRequestsDoNot(t *testing.T) {
 }
 
 func TestBusyClientsTakeTurnsAtTheCap(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	p := start(t, "SH=ulimit -n 64")
 	ctx, stop := context.WithCancel(t.Context())

@@ -19,12 +19,13 @@ const usage = `Usage:
   guidd workers [-store URL] [-name messages] [-json]
   guidd reset   [-store URL] [-name messages] [-force] WORKER
   guidd reserve [-store URL] [-name messages] [-layout L] WORKER PURPOSE     keeps it from every claim
-  guidd sql     [-store URL] [-name messages] [-layout L] WORKER             reserves it, and prints snowguid_next()
+  guidd sql     [-store URL] [-name messages] [-layout L] WORKER             prints the SQL that creates snowguid_next()
   guidd version
 
 A store's URL is file:DIR, sqlite:FILE, postgres://, mysql://, redis:// or rediss://. To keep its
 password off the command line, put it in GUIDD_STORE. With neither, the store is a directory of yours,
-which serves one host. If GUIDD_TOKEN is set, /v1 needs it as a bearer token.
+which serves one host. sql reserves its worker if a store is named, and otherwise connects to nothing.
+If GUIDD_TOKEN is set, /v1 needs it as a bearer token.
 
 Requests:
   POST /v1/ids?count=N&after=ID      N new IDs, 1 by default, all above after

@@ -2,108 +2,132 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"crypto/tls"
-	"crypto/x509"
 	"database/sql"
 	"errors"
 	"fmt"
-	"os"
+	"net/url"
 	"slices"
 	"strings"
 
 	"github.com/go-sql-driver/mysql"
 
+	"github.com/snowguid/snowguid/guid/sqlstore"
 	"github.com/snowguid/snowguid/internal/cli"
 )
 
-func openMySQL(address string) (*sql.DB, string, error) {
+var errNoDatabase = errors.New("the URL names no database; write mysql://HOST/DATABASE")
+
+func openMySQL(address string) (database, error) {
 	u, err := cli.ParseURL(address)
 	if err != nil {
-		return nil, "", err
+		return database{}, err
+	}
+	config, err := mysqlConfig(u)
+	if err != nil {
+		return database{}, err
+	}
+	connector, err := mysql.NewConnector(config)
+	if err != nil {
+		return database{}, err
+	}
+	db := sql.OpenDB(connector)
+	return database{db, sqlstore.MySQL, labelOf(u), func(ctx context.Context) (string, error) {
+		var selected sql.NullString // a proxy may select one that the URL does not name
+		err := db.QueryRowContext(ctx, "SELECT DATABASE()").Scan(&selected)
+		if err == nil && !selected.Valid && config.DBName == "" {
+			return "", refusal{errNoDatabase}
+		}
+		return config.DBName, judgeLogin(err, mysqlRefused)
+	}}, nil
+}
+
+func mysqlConfig(u *url.URL) (*mysql.Config, error) {
+	address, err := hostAndPort(u, "3306")
+	if err != nil {
+		return nil, err
 	}
 	query := u.Query()
 	if query.Has("strict") { // the driver panics
-		return nil, "", errors.New(`unknown option "strict"`)
+		return nil, errors.New(`unknown option "strict"`)
 	}
 	user, password := takeLogin(u, query)
-	mode, hasMode := takeOption(query, "ssl-mode")
-	caFile, hasCA := takeOption(query, "ssl-ca")
-	config, err := mysql.ParseDSN("tcp(" + u.Host + ")/?" + query.Encode())
+	files, err := takeTLSFiles(query, "ssl-ca", "ssl-cert", "ssl-key")
 	if err != nil {
-		return nil, "", err
+		return nil, err
+	}
+	mode, hasMode := takeOption(query, "ssl-mode")
+	hasFiles := files.RootCAs != nil || files.Certificates != nil
+	config, err := mysql.ParseDSN("tcp(" + address + ")/?" + query.Encode())
+	if err != nil {
+		return nil, err
 	}
 	switch {
-	case query.Has("tls") && (hasMode || hasCA):
-		err = errors.New("give ssl-mode and ssl-ca, or the driver's tls, but not both")
+	case query.Has("tls") && (hasMode || hasFiles):
+		err = errors.New("give the ssl- options, or the driver's tls, but not both")
 	case slices.Contains(query["tls"], ""): // as from an unset variable; the driver takes it for "false"
 		err = errors.New("tls is empty")
 	case query.Has("tls"):
 	case hasMode:
-		err = setSSLMode(config, mode, caFile)
-	case hasCA:
-		err = setSSLMode(config, "VERIFY_CA", caFile)
+		err = setSSLMode(config, strings.ToUpper(mode), files)
+	case hasFiles:
+		err = setSSLMode(config, "REQUIRED", files)
 	default:
-		err = setSSLMode(config, "PREFERRED", "")
-	}
-	if err = cmp.Or(checkSessionSettings(config.Params, "ssl-mode and ssl-ca"), err); err != nil {
-		return nil, "", err
+		err = setSSLMode(config, "PREFERRED", files)
 	}
 	config.User, config.Passwd, config.DBName, config.Logger = user, password, strings.TrimPrefix(u.Path, "/"), new(mysql.NopLogger)
 	config.Timeout, config.ReadTimeout = cmp.Or(config.Timeout, connectTimeout), cmp.Or(config.ReadTimeout, 2*connectTimeout)
-	connector, err := mysql.NewConnector(config)
-	if err != nil {
-		return nil, "", err
-	}
-	return sql.OpenDB(connector), labelOf(u), nil
+	return config, cmp.Or(checkSessionSettings(config.Params, "ssl-mode, ssl-ca, ssl-cert and ssl-key"), err)
 }
 
-// setSSLMode follows MySQL's own client, except that VERIFY_IDENTITY can use the system's authorities.
-func setSSLMode(config *mysql.Config, mode, caFile string) error {
-	var roots *x509.CertPool
-	if caFile != "" {
-		text, err := os.ReadFile(caFile)
-		if err != nil {
-			return fmt.Errorf("ssl-ca: %w", err)
-		}
-		if roots = x509.NewCertPool(); !roots.AppendCertsFromPEM(text) {
-			return fmt.Errorf("ssl-ca: %s holds no PEM certificate", caFile)
-		}
-	}
-	mode = strings.ToUpper(mode)
-	config.AllowFallbackToPlaintext = mode == "PREFERRED"
+// setSSLMode follows MySQL's own client, with two exceptions: an authority that is given is never
+// ignored, and VERIFY_IDENTITY can use the system's authorities.
+func setSSLMode(config *mysql.Config, mode string, files *tls.Config) error {
+	hasCA := files.RootCAs != nil
 	switch mode {
-	case "DISABLED":
-	case "PREFERRED", "REQUIRED":
-		config.TLS = &tls.Config{InsecureSkipVerify: true}
+	case "DISABLED", "PREFERRED":
+		if hasCA {
+			return fmt.Errorf("ssl-mode %s would ignore ssl-ca; use VERIFY_CA or VERIFY_IDENTITY", mode)
+		}
 	case "VERIFY_CA":
-		if roots == nil { // anyone can get a certificate from one of the system's authorities
+		if !hasCA { // anyone can get a certificate from one of the system's authorities
 			return errors.New("ssl-mode VERIFY_CA needs ssl-ca, the name of a file")
 		}
-		config.TLS = &tls.Config{InsecureSkipVerify: true, VerifyConnection: signedBy(roots)}
-	case "VERIFY_IDENTITY":
-		config.TLS = &tls.Config{RootCAs: roots} // the driver adds the host's name
+	case "REQUIRED", "VERIFY_IDENTITY":
 	default:
 		return fmt.Errorf("ssl-mode %.40q is not DISABLED, PREFERRED, REQUIRED, VERIFY_CA or VERIFY_IDENTITY", mode)
+	}
+	config.AllowFallbackToPlaintext = mode == "PREFERRED"
+	if mode != "DISABLED" {
+		config.TLS = files
+	}
+	if mode != "VERIFY_IDENTITY" { // for which the driver adds the host's name, and crypto/tls checks it
+		files.InsecureSkipVerify = true
+		if hasCA {
+			files.VerifyConnection = signedBy(files.RootCAs)
+		}
 	}
 	return nil
 }
 
-// signedBy checks a server's certificate, whatever host it names.
-func signedBy(roots *x509.CertPool) func(tls.ConnectionState) error {
-	return func(state tls.ConnectionState) error {
-		options := x509.VerifyOptions{Roots: roots, Intermediates: x509.NewCertPool()}
-		for _, certificate := range state.PeerCertificates[1:] {
-			options.Intermediates.AddCert(certificate)
-		}
-		_, err := state.PeerCertificates[0].Verify(options)
-		return err
+// mysqlRefused takes any answer to a login for a refusal, unless it describes a state that passes.
+// It cannot go by the SQLSTATE alone, because most refusals share the general one, HY000.
+func mysqlRefused(err error) bool {
+	answer, ok := errors.AsType[*mysql.MySQLError](err)
+	if !ok { // the driver's own objection, such as an unknown collation or a server without TLS
+		return !unanswered(err) && !isAny(err, mysql.ErrInvalidConn, mysql.ErrMalformPkt, mysql.ErrPktSync)
 	}
-}
-
-// mysqlRefusesURL matches a refused login, a database that is missing or not named, an unknown
-// or malformed setting, and a server without the TLS that was asked for.
-func mysqlRefusesURL(err error) bool {
-	refusal, ok := errors.AsType[*mysql.MySQLError](err)
-	return ok && slices.Contains([]uint16{1044, 1045, 1046, 1049, 1064, 1115, 1193, 1231, 3118, 4151}, refusal.Number) ||
-		errors.Is(err, mysql.ErrNoTLS)
+	switch string(answer.SQLState[:2]) {
+	case "\x00\x00", "08", "40", "70": // sent before the server had seen the login; a connection's fault; a conflict; killed
+		return false
+	}
+	switch answer.Number {
+	case 1037, 1041, 1135, 1203, 1205, 1226: // short of memory, threads or connections, or waiting for a lock
+		return false
+	case 1105, 1815, 3032, 3169, 4031: // an internal error, offline mode, or a session that was ended
+		return false
+	}
+	fromProxy := answer.Number/1000 == 2 || answer.Number >= 9000 // the numbers of a client, and of ProxySQL
+	return !fromProxy
 }

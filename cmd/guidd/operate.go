@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -105,7 +106,8 @@ func reserve(c *console, args []string) error {
 	return err
 }
 
-// printFunction prints nothing unless the worker is reserved, because its output goes to psql.
+// printFunction reserves the worker first, if a store is named. It prints nothing after a failure,
+// because its output goes to psql.
 func printFunction(c *console, args []string) error {
 	flags := flag.NewFlagSet("guidd sql", flag.ContinueOnError)
 	where, layout := locationFlags(flags), cli.LayoutFlag(flags)
@@ -113,14 +115,22 @@ func printFunction(c *console, args []string) error {
 	if err != nil {
 		return err
 	}
-	if scheme, _ := where.split(); databases[scheme].dialect != sqlstore.Postgres {
-		return cli.Usagef("sql needs a postgres:// store, in -store or %s", storeVariable)
+	if err := checkEnvironment(); err != nil {
+		return err
 	}
 	text, err := sqlstore.PostgresFunction(*layout, worker)
 	if err != nil {
 		return cli.UsageError{Err: err}
 	}
-	if err = where.reserve(*layout, worker, "snowguid_next()"); err == nil {
+	switch scheme, _ := where.split(); {
+	case where.url == nil || strings.TrimSpace(*where.url) == "": // the container image sets it empty
+		c.Note(fmt.Sprintf("no store is named; if yours is not in the database that gets this text, use guidd reserve for worker %d", worker))
+	case scheme == "postgres" || scheme == "postgresql":
+		err = where.reserve(*layout, worker, "snowguid_next()")
+	default:
+		err = cli.Usagef("sql needs a postgres:// store, or none; for another store, use guidd reserve, and then guidd sql without -store or %s", storeVariable)
+	}
+	if err == nil {
 		_, err = io.WriteString(c.out, text)
 	}
 	return err

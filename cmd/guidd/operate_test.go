@@ -22,6 +22,7 @@ import (
 )
 
 func TestResetNeedsForceToLowerAMark(t *testing.T) {
+	skipIfShort(t)
 	dir := t.TempDir()
 	s, err := filestore.New(dir, 4, 4)
 	require.NoError(t, err)

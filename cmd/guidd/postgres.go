@@ -2,9 +2,10 @@ package main
 
 import (
 	"cmp"
-	"database/sql"
+	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"regexp"
 	"slices"
@@ -14,15 +15,31 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 
+	"github.com/snowguid/snowguid/guid/sqlstore"
 	"github.com/snowguid/snowguid/internal/cli"
 )
 
-func openPostgres(address string) (*sql.DB, string, error) {
+func openPostgres(address, name string, log *slog.Logger) (database, error) {
 	u, err := parseWithHostList(address)
 	if err != nil {
-		return nil, "", err
+		return database{}, err
 	}
-	label, query := labelOf(u), u.Query()
+	config, err := postgresConfig(*u)
+	if err != nil {
+		return database{}, err
+	}
+	db := stdlib.OpenDB(*config)
+	return database{db, sqlstore.Postgres, labelOf(u), func(ctx context.Context) (string, error) {
+		path, given := config.RuntimeParams["search_path"]
+		if _, err := db.ExecContext(ctx, "SELECT 1"); err != nil || !given { // Ping would hide what a pooler answers
+			return "", judgeLogin(err, postgresRefused)
+		}
+		return schemaFor(ctx, db, path, name, log)
+	}}, nil
+}
+
+func postgresConfig(u url.URL) (*pgx.ConnConfig, error) {
+	query := u.Query()
 	defaults := map[string]string{
 		"connect_timeout":         fmt.Sprint(connectTimeout.Seconds()),
 		"default_query_exec_mode": "exec", // which PgBouncer allows
@@ -35,17 +52,18 @@ func openPostgres(address string) (*sql.DB, string, error) {
 		query.Set(key, cmp.Or(query.Get(key), value))
 	}
 	// The driver quotes the URL in its errors, so it is given one without the password.
-	user, password := takeLogin(u, query)
+	user, password := takeLogin(&u, query)
 	u.User, u.RawQuery = url.User(user), strings.ReplaceAll(query.Encode(), "+", "%20")
 	config, err := pgx.ParseConfig(u.String())
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	if err := checkSessionSettings(config.RuntimeParams, "sslmode and sslrootcert"); err != nil {
-		return nil, "", err
+	verifies := config.TLSConfig != nil && (!config.TLSConfig.InsecureSkipVerify || config.TLSConfig.VerifyPeerCertificate != nil)
+	if query.Has("sslrootcert") && !verifies {
+		return nil, errors.New("sslrootcert would be ignored; give it a file, and add sslmode=verify-full or sslmode=verify-ca")
 	}
 	config.Password = cmp.Or(password, config.Password)
-	return stdlib.OpenDB(*config), label, nil
+	return config, checkSessionSettings(config.RuntimeParams, "sslmode, sslrootcert, sslcert and sslkey")
 }
 
 var aroundHosts = regexp.MustCompile(`(?s)^(\w+://(?:[^/?#]*@)?)([^/?#]*)(.*)$`)
@@ -67,12 +85,16 @@ func parseWithHostList(address string) (u *url.URL, err error) {
 	return u, nil
 }
 
-// PgBouncer has one code for all that it refuses, an outage included.
-var pgBouncerRefusal = regexp.MustCompile(`authentication failed|unsupported startup parameter`)
+// PgBouncer has one code for all that it refuses, an outage included, so only its text can tell.
+var pgBouncerRefusal = regexp.MustCompile(`authentication failed|login rejected|no such (database|user)|does not exist|SSL required|(startup|server) parameter`)
 
-// postgresRefusesURL matches a wrong user or password, an unknown database, and a bad setting.
-func postgresRefusesURL(err error) bool {
-	refusal, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && (slices.Contains([]string{"28000", "28P01", "3D000", "42704", "22023"}, refusal.Code) ||
-		refusal.Code == "08P01" && pgBouncerRefusal.MatchString(refusal.Message))
+// postgresRefused goes by the class of an answer's SQLSTATE, which says whether the request or the server is at fault.
+func postgresRefused(err error) bool {
+	answer, ok := errors.AsType[*pgconn.PgError](err)
+	if !ok { // the driver's own objection, such as a server without TLS; but a standby may yet be promoted
+		return !unanswered(err) && !isAny(err, pgconn.ErrConnClosed, pgconn.ErrReadOnlyConnection, pgconn.ErrStandbyConnection)
+	}
+	// Not supported; a bad value; a bad login; no such database; a bad name or no right; a setting that a session cannot change.
+	blamesRequest := slices.ContainsFunc([]string{"0A", "22", "28", "3D", "42", "55P02"}, func(class string) bool { return strings.HasPrefix(answer.Code, class) })
+	return blamesRequest || answer.Code == "08P01" && pgBouncerRefusal.MatchString(answer.Message)
 }

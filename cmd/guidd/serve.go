@@ -43,6 +43,7 @@ func serve(c *console, args []string) error {
 	if err != nil {
 		return err
 	}
+	where.log = log
 	token, err := bearerToken()
 	if err != nil {
 		return err

@@ -39,13 +39,9 @@ func workersOf(t *testing.T, args ...string) (workers []guid.WorkerInfo) {
 }
 
 func TestNoFlagsServesFromALastingDirectory(t *testing.T) {
-	home := t.TempDir()
-	t.Setenv("HOME", home)
-	t.Setenv("XDG_CONFIG_HOME", home)
+	home := emptyHome(t)
 	assert.Empty(t, workersOf(t))
-	entries, err := os.ReadDir(home)
-	require.NoError(t, err)
-	assert.Empty(t, entries, "a listing changes nothing")
+	assertEmpty(t, home) // a listing changes nothing
 
 	for range 2 {
 		assert.Len(t, start(t, "HOME="+home, "XDG_CONFIG_HOME="+home).ask(t, "POST /v1/ids").IDs, 1)
@@ -55,6 +51,7 @@ func TestNoFlagsServesFromALastingDirectory(t *testing.T) {
 }
 
 func TestSIGTERMTurnsUnreadyAndFinishesRequests(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	p := start(t, "GUIDD_TOKEN=secret\n")
 	conn, err := p.dial()
@@ -81,6 +78,7 @@ func TestSIGTERMTurnsUnreadyAndFinishesRequests(t *testing.T) {
 }
 
 func TestSIGHUPDrainsAndReleasesEvenIfItComesTwice(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP) // or else, under nohup, the child would ignore it too
 	store := "file:" + t.TempDir()
@@ -94,6 +92,7 @@ func TestSIGHUPDrainsAndReleasesEvenIfItComesTwice(t *testing.T) {
 }
 
 func TestSIGHUPIsIgnoredUnderNohup(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	p := start(t, "SH=trap '' HUP")
 	require.NoError(t, p.Process.Signal(syscall.SIGHUP))
@@ -102,6 +101,7 @@ func TestSIGHUPIsIgnoredUnderNohup(t *testing.T) {
 }
 
 func TestClosedLogDoesNotKeepTheWorker(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	store := "file:" + t.TempDir()
 	p := start(t, "-store", store, "-workers", "3")
@@ -111,6 +111,7 @@ func TestClosedLogDoesNotKeepTheWorker(t *testing.T) {
 }
 
 func TestSlowAndOversizedRequestsAreCutOff(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	p := start(t)
 	conns := map[net.Conn]string{}
@@ -133,4 +134,21 @@ func TestSlowAndOversizedRequestsAreCutOff(t *testing.T) {
 		assert.Regexp(t, want, string(text))
 		require.NoError(t, conn.Close())
 	}
+}
+
+func TestJSONLogHasNoOtherLine(t *testing.T) {
+	skipIfShort(t)
+	t.Parallel()
+	store := "file:" + t.TempDir()
+	p := start(t, "-log", "json", "-store", store, "-workers", "1")
+	p.terminate(t)
+	_, failure, status := guidd("serve", "-log", "json", "-store", store, "-workers", "1", "-layout", "twitter", "-listen", "127.0.0.1:0")
+	assert.Equal(t, 1, status)
+	var messages string
+	for line := range strings.Lines(p.output() + failure) {
+		var record struct{ Level, Msg string }
+		require.NoError(t, json.Unmarshal([]byte(line), &record), line)
+		messages += record.Level + " " + record.Msg + "\n"
+	}
+	assert.Regexp(t, `(?s)^INFO starting\n.*INFO claimed a worker\n.*\nERROR .*invalid layout`, messages)
 }

@@ -7,12 +7,13 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
+	"log/slog"
 	"maps"
+	"net"
 	"net/url"
 	"os"
-	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -28,9 +29,11 @@ const connectTimeout = 5 * time.Second
 type location struct {
 	url  *string // nil for the user's own directory
 	name string
+	log  *slog.Logger
 }
 
-// An opener returns a store, whose connections last as long as the process. It may have to ask the server.
+// An opener logs in to the server, if there is one, and returns a store whose connections last as long
+// as the process. Its error is a [refusal] if the URL is at fault. One goroutine calls it at a time.
 type opener func(context.Context) (guid.ManagedStore, error)
 
 // A target is a location that has been checked as far as it can be without a server.
@@ -40,7 +43,7 @@ type target struct {
 }
 
 func locationFlags(flags *flag.FlagSet) *location {
-	l := new(location)
+	l := &location{log: slog.Default()}
 	if address, set := os.LookupEnv(storeVariable); set { // even if empty: a missing secret must not give each host its own store
 		l.url = &address
 	}
@@ -97,43 +100,66 @@ func (l *location) resolve(first, last int64, create bool) (t target, err error)
 }
 
 func (l *location) target(scheme, rest string, first, last int64) (target, error) {
+	var db database
+	var err error
 	switch scheme {
 	case "file":
 		store, err := filestore.New(rest, first, last)
 		return target{"file:" + rest, always(store)}, err
 	case "redis", "rediss":
 		return redisTarget(rest, l.name, first, last)
+	case "postgres", "postgresql":
+		db, err = openPostgres(rest, l.name, l.log)
+	case "mysql":
+		db, err = openMySQL(rest)
+	case "sqlite":
+		db, err = openSQLite(rest)
+	default:
+		err = errors.New("the URL must begin with file:, sqlite:, postgres://, mysql://, redis:// or rediss://")
 	}
-	kind, known := databases[scheme]
-	if !known {
-		return target{}, errors.New("the URL must begin with file:, sqlite:, postgres://, mysql://, redis:// or rediss://")
-	}
-	db, label, err := kind.open(rest)
 	if err != nil {
 		return target{}, err
 	}
-	store, err := sqlstore.New(db, kind.dialect, l.name, sqlstore.WithWorkers(first, last))
-	return target{label, always(store)}, err
+	return db.target(l.name, sqlstore.WithWorkers(first, last))
 }
 
 func always(store guid.ManagedStore) opener {
 	return func(context.Context) (guid.ManagedStore, error) { return store, nil }
 }
 
-var databases = map[string]struct {
+// A database is an SQL database that has not been connected to yet.
+type database struct {
+	db      *sql.DB
 	dialect sqlstore.Dialect
-	open    func(address string) (db *sql.DB, label string, err error)
-}{
-	"postgres": {sqlstore.Postgres, openPostgres}, "postgresql": {sqlstore.Postgres, openPostgres},
-	"mysql": {sqlstore.MySQL, openMySQL}, "sqlite": {sqlstore.SQLite, openSQLite},
+	label   string
+	// login tries the URL, and returns the schema that it chooses for the store, or "" if it chooses none.
+	login func(context.Context) (schema string, err error)
 }
 
-// isBadSetting reports whether a failure to start is the fault of the layout or the URL, so that
-// waiting is no use. After a refused login, only a restart can bring a new password.
-func isBadSetting(err error) bool {
-	_, badPath := errors.AsType[*fs.PathError](err)
-	return errors.Is(err, guid.ErrInvalidLayout) || badPath && !errors.Is(err, guid.ErrNoWorker) ||
-		postgresRefusesURL(err) || mysqlRefusesURL(err) || sqliteRefusesPath(err) || redisRefusesURL(err)
+// target's opener logs in each time. The first login that succeeds fixes the schema, so the store never moves.
+func (d database) target(name string, workers sqlstore.Option) (target, error) {
+	store, err := sqlstore.New(d.db, d.dialect, name, workers) // checks the name before any connection is made
+	fixed := false
+	return target{d.label, func(ctx context.Context) (guid.ManagedStore, error) {
+		schema, err := d.login(ctx)
+		if err == nil && !fixed && schema != "" {
+			store, err = sqlstore.New(d.db, d.dialect, name, workers, sqlstore.WithSchema(schema))
+		}
+		fixed = fixed || err == nil
+		return store, err
+	}}, err
+}
+
+// hostAndPort returns the address to dial for a URL with one host.
+func hostAndPort(u *url.URL, defaultPort string) (string, error) {
+	port := cmp.Or(u.Port(), defaultPort)
+	if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
+		return "", errors.New("the port is not a number from 1 to 65535") // it is not quoted, since it may be a password with no host after it
+	}
+	if u.Hostname() == "" {
+		return "", cli.ErrURL
+	}
+	return net.JoinHostPort(u.Hostname(), port), nil
 }
 
 // labelOf returns the parts of a URL that say which store it is. Any other may be a secret.
@@ -161,17 +187,4 @@ func takeLogin(u *url.URL, query url.Values) (user, password string) {
 	password, _ = takeOption(query, "password")
 	inURL, _ := u.User.Password()
 	return cmp.Or(user, u.User.Username()), cmp.Or(password, inURL)
-}
-
-var aboutTLS = regexp.MustCompile(`(?i)ssl|tls|cert|encrypt|secure`)
-
-// checkSessionSettings is given the keys that a driver does not know. It would log in, perhaps
-// without TLS, and only then hand them to the server.
-func checkSessionSettings(settings map[string]string, known string) error {
-	for key := range settings {
-		if aboutTLS.MatchString(key) {
-			return fmt.Errorf("unknown TLS option %.40q; use %s", key, known)
-		}
-	}
-	return nil
 }

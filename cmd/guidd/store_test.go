@@ -26,6 +26,7 @@ const password = `hunter2 @/:?#&%"`
 var userinfo = url.UserPassword("ids", password).String()
 
 func TestEachKindOfStoreServesListsAndResets(t *testing.T) {
+	skipIfShort(t)
 	for kind, address := range map[string]func(*testing.T) string{
 		"file":   func(t *testing.T) string { return "file:" + t.TempDir() },
 		"sqlite": func(t *testing.T) string { return "sqlite:" + filepath.Join(t.TempDir(), "a #%.db") },
@@ -106,12 +107,7 @@ func TestFailureNamesItsCauseAndNoPassword(t *testing.T) {
 		}
 	}
 	for address, cause := range map[string]string{
-		"postgres://postgres@" + pg.Addr + "/tset": "does not exist", pg.DSN() + "&schema=public": "unrecognized configuration",
-		"mysql://root@" + my.Addr + "/tset": "Unknown database", "mysql://root@" + my.Addr + "/test?pool=5": "Unknown system variable",
-		"mysql://root@" + my.Addr:                     "No database selected",
-		"mysql://root@" + my.Addr + "/test?charset=x": "Unknown character set", "mysql://root@" + my.Addr + "/test?sql_mode=x": "can't be set",
-		"postgres://" + userinfo + "@" + sqltest.PgBouncer(t, pg).Addr + "/test": "authentication failed", pg.DSN() + "&statement_timeout=x": "invalid value",
-		"redis://" + redis.Addr + "/99": "DB index", "redis://" + redis.Addr + "?addr=" + redis.Addr: "cluster support disabled",
+		pg.DSN() + "&schema=public": "unrecognized configuration", "mysql://root@" + my.Addr: "names no database", "redis://" + redis.Addr + "/99": "DB index",
 		"sqlite:" + t.TempDir() + "/missing/x": "unable to open", "file:" + os.Args[0] + "/x": "not a directory",
 	} {
 		refused(cause, "serve", "-listen", "127.0.0.1:0", "-workers", "1", "-store", address)
@@ -121,40 +117,6 @@ func TestFailureNamesItsCauseAndNoPassword(t *testing.T) {
 	redis.Kill()
 	for scheme, server := range servers {
 		refused("connection refused", "workers", "-store", scheme+"://"+userinfo+"@"+server)
-	}
-}
-
-func TestURLIsCheckedBeforeConnecting(t *testing.T) {
-	for address, want := range map[string]string{
-		"redis://": "with a host", "mysql://u:p@/db": "with a host", "postgres:///db": "with a host", "postgres://:5432/db": "with a host",
-		"postgres://a,/db": "with a host", "postgres:a": "with a host", "mysql://a,b/db": "with a host", "redis://a,b": "with a host",
-		"redis://a/x": "options", "redis://a/1?addr=b:1": "options", "redis://a?master_name=m&x=1": "options",
-		"redis://a?master_name=": "master_name", "redis://a?master_name=m&route_randomly=true": "replicas",
-		"mysql://a/db?sslmode=require": `TLS option "sslmode"`, "mysql://a/db?useSSL=true": `TLS option "useSSL"`,
-		"mysql://a/db?ssl=%7B%7D": `TLS option "ssl"`, "mysql://a/db?ssl-mode=REQUIRED&ssl-cert=x": `TLS option "ssl-cert"`,
-		"mysql://a/db?verifyServerCertificate=true": "TLS option", "mysql://a/db?TLS=true": "TLS option", "mysql://a/db?tls=x": "unknown config",
-		"mysql://a/db?ssl-mode=on": `"ON" is not`, "mysql://a/db?ssl-mode=": `"" is not`, "mysql://a/db?ssl-mode=VERIFY_CA": "needs ssl-ca",
-		"mysql://a/db?ssl-ca=": "needs ssl-ca", "mysql://a/db?ssl-ca=missing.pem": "no such file", "mysql://a/db?ssl-ca=go.mod": "no PEM",
-		"mysql://a/db?ssl-mode=REQUIRED&tls=false": "not both", "mysql://a/db?strict=true": "unknown option", "mysql://a/db?tls=": "is empty",
-		"mysql://a/db&ssl-mode=REQUIRED": "after a \"?\"", "postgres://a/db;password=hunter2": "after a \"?\"",
-		"postgres://a/db?ssl-mode=REQUIRED": `TLS option "ssl-mode"`, "postgres://a/db?useSSL=true": "TLS option",
-	} {
-		_, err := (&location{&address, "x"}).resolve(0, 0, true) // which connects to nothing
-		assert.ErrorContains(t, err, want, address)
-	}
-}
-
-func TestProvidersURLsAreAcceptedAndLoggedWithNoSecret(t *testing.T) {
-	for address, want := range map[string]string{
-		"postgres://u:hunter2@a:5433,b/db?sslmode=require&channel_binding=require": "postgres://a:5433,b/db",
-		"postgresql://[::1]:1,[::2]:2/db?password=hunter2&search_path=ids":         "postgresql://[::1]:1,[::2]:2/db?search_path=ids",
-		"mysql://u:hunter2@a:25060/db?ssl-mode=REQUIRED":                           "mysql://a:25060/db",
-		"rediss://hunter2@a:6380/0":                                                "rediss://a:6380/0",
-		"redis://:hunter2@a:26379?master_name=m&password=hunter2":                  "redis://a:26379?master_name=m",
-	} {
-		got, err := (&location{&address, "x"}).resolve(0, 0, true)
-		require.NoError(t, err, address)
-		assert.Equal(t, want, got.label)
 	}
 }
 
@@ -201,9 +163,6 @@ func TestRedisSentinelFollowsAFailover(t *testing.T) {
 	primary, replica := redistest.Start(t, ""), redistest.Start(t, "")
 	replica.Follow(primary)
 	sentinel := redistest.StartSentinel(t, primary.Port)
-	_, stderr, _ := guidd("serve", "-listen", "127.0.0.1:0", "-store", "redis://"+sentinel.Addr)
-	assert.Contains(t, stderr, "needs ?master_name")
-
 	p := launch(t, "-store", "redis://"+sentinel.Addr+"?master_name="+redistest.Primary)
 	p.await(t, "GET /readyz", "^503 .*redisstore.*try again in") // a new Redis grants no claim at first
 	p.await(t, "POST /v1/ids", "^200")

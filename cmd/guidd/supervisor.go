@@ -83,7 +83,7 @@ func (s *supervisor) run(ctx context.Context) error {
 			case err == nil:
 				s.install(g)
 				notBehind = time.Now()
-			case h == nil && isBadSetting(err):
+			case h == nil && waitingIsNoUse(err):
 				return err
 			case ctx.Err() == nil && time.Since(logged) >= logInterval:
 				s.log.Warn("no worker could be claimed; retrying", "error", err)

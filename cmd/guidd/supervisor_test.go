@@ -63,6 +63,7 @@ func TestWaitsForAStoreThatIsDown(t *testing.T) {
 }
 
 func TestWaitsForAWorkerToComeFree(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	args := []string{"-store", "file:" + t.TempDir(), "-workers", "5"}
 	old, p := start(t, args...), launch(t, args...)
@@ -72,6 +73,7 @@ func TestWaitsForAWorkerToComeFree(t *testing.T) {
 }
 
 func TestLastingStepBackMovesToASpareWorker(t *testing.T) {
+	skipIfShort(t)
 	t.Parallel()
 	store := "file:" + t.TempDir()
 	p := start(t, childEnv+"=stepped", "-store", store, "-workers", "4-5")

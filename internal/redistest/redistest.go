@@ -36,8 +36,8 @@ type Server struct {
 }
 
 // Start starts a server that saves nothing unless told to, with config as extra lines of its
-// configuration and args on its command line. Without redis-server it skips the test, or fails it
-// if SNOWGUID_NO_SKIP is set.
+// configuration and args on its command line. Under -short it skips the test. Without redis-server
+// it skips it too, or fails it if SNOWGUID_NO_SKIP is set.
 func Start(tb testing.TB, config string, args ...string) *Server {
 	s := &Server{Port: testserver.FreePort(tb), Dir: tb.TempDir(), tb: tb, program: program(tb)}
 	s.Addr = "127.0.0.1:" + s.Port
@@ -54,6 +54,9 @@ func Start(tb testing.TB, config string, args ...string) *Server {
 }
 
 func program(tb testing.TB) string {
+	if testing.Short() {
+		tb.Skip("-short runs no Redis server")
+	}
 	return testserver.Find(tb, "apt-get install redis-server, or brew install redis",
 		cmp.Or(os.Getenv("SNOWGUID_REDIS_SERVER"), "redis-server"))
 }
