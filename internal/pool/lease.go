@@ -23,6 +23,7 @@ type lease struct {
 	pool       *Pool
 	layout     string
 	floor      int64
+	claimed    int64 // the caller's time at the claim
 	localClock bool
 	skew       time.Duration // as of the latest renewal that the server answered
 	agreed     callerClock   // the caller's clock, when the server last agreed with it
@@ -59,7 +60,9 @@ func (l *lease) ownership(r *Record) ownership {
 		return ours
 	case ordered && order < latest:
 		return forgotten
-	case !ordered && !r.Damaged && r.Mark <= l.floor: // a released record has only its mark to show its age
+	// A released record has only its mark to show its age. That can be above the floor and still be
+	// from before the claim, if the claim found the store empty and a restore has since filled it.
+	case !ordered && !r.Damaged && (r.Mark <= l.floor || r.Mark < l.claimed):
 		return forgotten
 	}
 	return theirs

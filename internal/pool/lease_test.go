@@ -169,6 +169,17 @@ func TestHolderTakesBackARecordOlderThanItsOwn(t *testing.T) {
 	})
 }
 
+// The claim was made in the middle of a restore, and so found no record.
+func TestHolderTakesBackARecordThatWasReleasedBeforeItsClaim(t *testing.T) {
+	for released, want := range map[time.Duration]error{-time.Hour: nil, -ms: nil, 0: guid.ErrLeaseLost} {
+		onBoth(t, func(t *testing.T, s *server) {
+			l := claim(t, s.pool(0, 0))
+			s.put(t, 0, released, "")
+			require.ErrorIs(t, renew(t, l), want, released)
+		})
+	}
+}
+
 func TestSlowServerDoesNotReviveALeaseThatRanOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{durable: true}

@@ -136,7 +136,7 @@ func (p *Pool) tryClaim(ctx context.Context, layout string, s Search, caller cal
 			return nil, err
 		}
 		return &lease{
-			pool: p, layout: layout, floor: floor, localClock: v.LocalClock, agreed: caller,
+			pool: p, layout: layout, floor: floor, claimed: s.Now, localClock: v.LocalClock, agreed: caller,
 			record: next, confirmed: next.Mark, read: time.Now(), version: v.Version,
 		}, nil
 	}

@@ -2,6 +2,7 @@ package sqltest
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/snowguid/snowguid/internal/testserver"
 )
@@ -9,12 +10,15 @@ import (
 // client runs one of the server's client programs on database "test".
 func (s *Server) client(input, postgres, mariadb string, flags ...string) string {
 	s.tb.Helper()
-	command := []string{beside(s.command[0], postgres), "-h", "127.0.0.1", "-p", s.port, "-U", s.superuser, "-d", "test"}
+	return s.tool(input, slices.Concat(s.clientCommand(postgres, mariadb), flags)...)
+}
+
+func (s *Server) clientCommand(postgres, mariadb string) []string {
 	if s.Driver == "mysql" {
 		program := testserver.Find(s.tb, "apt-get install mariadb-client, or brew install mariadb", mariadb)
-		command = []string{program, "--no-defaults", "-h", "127.0.0.1", "-P", s.port, "-u", s.superuser, "test"}
+		return []string{program, "--no-defaults", "-h", "127.0.0.1", "-P", s.port, "-u", s.superuser, "test"}
 	}
-	return s.tool(input, slices.Concat(command, flags)...)
+	return []string{beside(s.command[0], postgres), "-h", "127.0.0.1", "-p", s.port, "-U", s.superuser, "-d", "test"}
 }
 
 // Dump returns a backup, by pg_dump or mariadb-dump.
@@ -44,6 +48,15 @@ func (s *Server) RestoreSection(dump, section string) {
 		flags = append(flags, "--clean", "--if-exists")
 	}
 	s.client(dump, "pg_restore", "", flags...)
+}
+
+// FinishRestore is what PostgreSQL's Restore does once it has dropped the tables. It goes on after
+// errors, as pg_restore does, and returns their text.
+func (s *Server) FinishRestore(dump string) string {
+	cmd := s.cmd(s.clientCommand("pg_restore", "")...)
+	cmd.Stdin = strings.NewReader(dump)
+	out, _ := cmd.CombinedOutput()
+	return string(out)
 }
 
 // Follow makes a MariaDB an asynchronous replica of primary, which needs --log-bin and another --server-id.

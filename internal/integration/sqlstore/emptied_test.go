@@ -56,6 +56,26 @@ func newcomersMeetNoHolder(t *testing.T, d database) {
 	}
 }
 
+func TestStartInTheMiddleOfPgRestore(t *testing.T) {
+	t.Parallel()
+	d, some := pgx.start(t), sqlstore.WithWorkers(0, 31)
+	use(t, d.store(t, some))
+	d.age()
+	backup := d.Dump()
+	var leases []guid.Lease
+	for i := range 16 {
+		if i == 12 {
+			d.dropTables()
+		}
+		leases = append(leases, claim(t, d.store(t, some)))
+	}
+	assert.Contains(t, d.FinishRestore(backup), `relation "snowguid_workers" already exists`)
+	for _, lease := range leases {
+		require.NoError(t, renew(t, lease))
+	}
+	assert.Len(t, list(t, d.store(t)), len(leases), "each has a worker of its own")
+}
+
 // pg_restore goes on when it finds that a table exists, and loads the backup's histories into it.
 func loadedRowsLeaveTheStoreNew(t *testing.T, d database) {
 	use(t, d.store(t))
