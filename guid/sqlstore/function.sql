@@ -1,83 +1,142 @@
--- Creates snowguid_next() in the current schema. Run it in one database only: two would repeat each
--- other's IDs. It is one statement, so that a refusal changes nothing.
+-- Creates snowguid_next(), snowguid_time() and snowguid_min_id() in the current schema, with worker
+-- {worker}. Use that worker in one database only: two would repeat each other's IDs.
+-- This is one statement, so that a refusal changes nothing.
 DO $install$
 DECLARE
-  label CONSTANT text := 'worker {worker} of {layout}';
-  counter CONSTANT text := format('%I.snowguid_counter', current_schema());
-  base CONSTANT text := format('%I.snowguid_base', current_schema());
-  other record;
+  here CONSTANT regnamespace := quote_ident(current_schema());
+  last_id CONSTANT text := here || '.snowguid_last_id';
+  flush CONSTANT text := here || '.snowguid_flush';
+  workers bigint[] := '{}'; -- all that this schema's function has used, the latest first
+  owner regrole := quote_ident(current_user);
+  unchanged boolean := false;
+  found_one record;
+  taken record;
+  name text;
+  position bigint;
 BEGIN
+  IF here IS NULL THEN
+    RAISE 'snowguid: no schema of the search_path exists';
+  END IF;
   PERFORM pg_advisory_xact_lock({installLock});
-  FOR other IN
-    SELECT relnamespace::regnamespace AS schema, obj_description(oid, 'pg_class') AS label
-    FROM pg_class WHERE relname = 'snowguid_base'
+
+  FOR found_one IN
+    SELECT *, prosrc LIKE '% of {layout}''%' AS current, prosrc LIKE '{oldBody}' AS old
+    FROM ({installed}) AS installed
   LOOP
-    IF other.schema <> quote_ident(current_schema())::regnamespace THEN
-      IF other.label = label THEN
-        RAISE 'worker {worker} is in use: call %.snowguid_next(), or reserve another worker', other.schema;
+    IF found_one.pronamespace <> here THEN
+      IF {worker} = ANY (found_one.workers) AND (found_one.current OR found_one.old) THEN
+        RAISE 'snowguid: worker {worker} is in use: call %.snowguid_next(), or choose another worker', found_one.pronamespace::regnamespace;
       END IF;
-    ELSIF split_part(other.label, ' of ', 2) <> split_part(label, ' of ', 2) THEN
-      RAISE 'snowguid_next() has served another layout, whose IDs could collide: %', other.label;
+    ELSIF NOT (found_one.current OR found_one.old) THEN
+      RAISE 'snowguid: %.snowguid_next() has another layout than {layout}, and their IDs could collide', here;
+    ELSIF {worker} = ANY (found_one.workers[2:]) THEN
+      RAISE 'snowguid: snowguid_next() has left worker {worker} for worker %, and going back could repeat IDs', found_one.workers[1];
+    ELSE
+      workers := found_one.workers;
+      owner := found_one.proowner;
+      unchanged := found_one.current AND workers[1] = {worker};
+    END IF;
+  END LOOP;
+  -- A sequence outlasts a dropped function, and its comment names the layout.
+  FOR name IN SELECT obj_description(oid, 'pg_class') FROM pg_class WHERE relnamespace = here AND relname IN ('snowguid_last_id', 'snowguid_base') LOOP
+    IF name LIKE '% of epoch=%' AND name NOT LIKE '% of {layout}' THEN
+      RAISE 'snowguid: snowguid_next() has served another layout, whose IDs could collide: %', name;
     END IF;
   END LOOP;
 
-  -- An ID's tick and sequence number are counter + base. Each call raises the counter, and the base
-  -- is raised to keep up with the clock. Neither ever falls, so a sum never repeats, provided that the
-  -- base did not change while the counter was read. One sequence would need a lock around every call,
-  -- since nextval races with setval; that took 3.4 microseconds an ID, against 2.1.
-  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %s', counter);
-  EXECUTE format('CREATE SEQUENCE IF NOT EXISTS %s MINVALUE 0', base);
-  EXECUTE format('COMMENT ON SEQUENCE %s IS %L', base, label);
-
-  -- It has its owner's rights, so callers need none that would let them set a sequence back.
-  EXECUTE format('CREATE OR REPLACE FUNCTION snowguid_next() RETURNS bigint LANGUAGE plpgsql
-    SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS %L', format($body$
-DECLARE
-  tick bigint := {tickNow};
-  base bigint;
-  next bigint;
-  seen bigint;
-BEGIN
-  LOOP
-    base := {baseNow};
-    next := nextval(%1$L) + base;
-    CONTINUE WHEN base <> {baseNow};
-    -- The usual case, which takes no lock: the sum is in this tick, and the transaction has called before.
-    EXIT WHEN next >> {sequenceBits} = tick AND tick <= {lastTick} AND current_setting('snowguid.logged', true) = 'on';
-
-    IF tick < 0 OR greatest(tick, next >> {sequenceBits}) > {lastTick} THEN
-      RAISE 'snowguid_next: it is %%, and the layout lasts from {epoch} to {expires}', clock_timestamp();
+  -- No generator may hold the worker. This takes a lock and then reads the stores' rows. A claim writes
+  -- its row and then looks for the lock and the function. So at least one of the two sees the other.
+  IF NOT unchanged THEN
+    IF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
+      RAISE 'snowguid: this transaction cannot see new claims; begin it with SET TRANSACTION ISOLATION LEVEL READ COMMITTED';
     END IF;
-    -- The error that ends this block releases the lock, as a cancellation does. Otherwise an open
-    -- transaction would block every other caller.
-    BEGIN
-      PERFORM pg_advisory_xact_lock({callLock});
-      IF next >> {sequenceBits} < tick THEN
-        -- Make the next sum a pseudo-random one in the lower half of this tick.
-        base := base + (tick << {sequenceBits}) + (hashfloat8({secondsNow}) & {spreadMask}) - (next + 1);
-      ELSE
-        -- After a tick is used up, wait for the clock to tick once, so that IDs never gain on it.
-        -- pg_sleep would sleep for the whole length of a step back.
-        seen := {tickNow};
-        IF next >> {sequenceBits} = seen + 1 OR (next >> {sequenceBits} > seen AND next & {sequenceMask} = 0) THEN
-          WHILE {tickNow} = seen LOOP END LOOP;
+    PERFORM pg_advisory_xact_lock({workerLockClass}, {workerLock});
+    FOR found_one IN
+      SELECT oid::regclass AS rows, has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT') AS readable
+      FROM pg_class WHERE relname = 'snowguid_workers' AND relkind IN ('r', 'p') AND relpersistence <> 't'
+    LOOP
+      IF NOT found_one.readable THEN
+        RAISE 'snowguid: cannot tell whether a generator holds worker {worker}; grant % SELECT on %, and USAGE on its schema', current_user, found_one.rows;
+      END IF;
+      -- The rows with no name are the store's own. Their mark is the end of a pause in claims.
+      FOR taken IN EXECUTE format($rows$SELECT *, mark_ms - {secondsNow} * 1000 AS ahead_ms
+        FROM %s WHERE name = '' OR worker = {worker} AND mark_ms <> {forever}$rows$, found_one.rows)
+      LOOP
+        IF taken.name = '' THEN
+          CONTINUE WHEN taken.ahead_ms NOT BETWEEN 0 AND {longestPause};
+          RAISE 'snowguid: % may have lost the rows of running generators; try again in % s', found_one.rows, ceil(taken.ahead_ms / 1000);
+        ELSIF taken.ahead_ms >= 0 THEN
+          RAISE 'snowguid: worker {worker} is held by a generator of store "%", or may have IDs up to %; choose another worker',
+            taken.name, to_timestamp(taken.mark_ms / 1000.0);
+        ELSIF taken.token <> '' THEN
+          -- The lease has run out, but its holder may only be slow. Without its token it cannot renew.
+          EXECUTE format($rows$UPDATE %s SET token = '', holder = '' WHERE name = $1 AND worker = {worker} AND token = $2 RETURNING worker$rows$,
+            found_one.rows) INTO position USING taken.name, taken.token;
+          IF position IS NULL THEN
+            RAISE 'snowguid: worker {worker} is held by a generator of store "%"; choose another worker', taken.name;
+          END IF;
         END IF;
-      END IF;
-      -- nextval seldom writes to the WAL, and a commit that wrote nothing flushes nothing. setval
-      -- always writes, so each transaction comes here once, even if the base is to stay.
-      PERFORM setval(%2$L, greatest(base, {baseNow}));
-      RAISE SQLSTATE 'SG000';
-    EXCEPTION WHEN SQLSTATE 'SG000' THEN
-      PERFORM set_config('snowguid.logged', 'on', true);
-    END;
-    EXIT WHEN next >> {sequenceBits} >= tick;
-  END LOOP;
-  RETURN ((next >> {sequenceBits}) << {tickShift}) | ((next & {sequenceMask}) << {sequenceShift}) | {workerField};
+      END LOOP;
+    END LOOP;
+  END IF;
+
+  IF to_regclass(last_id) IS NULL THEN
+    EXECUTE format('CREATE SEQUENCE %s INCREMENT {step} MINVALUE 0 MAXVALUE {lastID}; ALTER SEQUENCE %1$s OWNER TO %s', last_id, owner);
+  ELSIF NOT unchanged THEN
+    EXECUTE format('ALTER SEQUENCE %s INCREMENT {step}', last_id); -- waits for the transactions that use the former worker
+  END IF;
+  IF to_regclass(flush) IS NULL THEN
+    EXECUTE format('CREATE SEQUENCE %s; ALTER SEQUENCE %1$s OWNER TO %s', flush, owner);
+  END IF;
+  EXECUTE format('COMMENT ON SEQUENCE %s IS %L', last_id, 'The last ID of {layout}');
+  EXECUTE format('GRANT SELECT ON SEQUENCE %s TO PUBLIC', last_id); -- for lastval() and currval()
+
+  -- Release 0.3.0 kept the tick and the sequence number as the sum of two sequences. They are dropped,
+  -- so that a call which has already entered its function fails, and cannot repeat an ID. Inserts are
+  -- spared that: they wait for their table, and then find the new function.
+  IF to_regclass(here || '.snowguid_base') IS NOT NULL THEN
+    FOR name IN
+      SELECT c.oid::regclass FROM pg_class c WHERE relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'UPDATE') AND c.oid IN (
+        SELECT adrelid FROM pg_attrdef a JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = a.oid
+        WHERE refclassid = 'pg_proc'::regclass AND refobjid = to_regprocedure(here || '.snowguid_next()')) ORDER BY c.oid
+    LOOP
+      EXECUTE format('LOCK TABLE %s IN SHARE MODE', name);
+    END LOOP;
+    EXECUTE format('ALTER SEQUENCE %s.snowguid_base CACHE 1; ALTER SEQUENCE %1$s.snowguid_counter CACHE 1', here); -- stops other calls
+    EXECUTE format('SELECT c.last_value + b.last_value FROM %s.snowguid_counter c, %1$s.snowguid_base b', here) INTO position;
+    PERFORM setval(last_id, greatest(pg_sequence_last_value(last_id), (position >> {sequenceBits} << {tickShift}) | {workerField} | {sequenceField}));
+    EXECUTE format('DROP SEQUENCE %s.snowguid_base, %1$s.snowguid_counter', here);
+  END IF;
+
+  -- The function has its owner's rights, so callers need none that would let them set the sequence back.
+  EXECUTE format('CREATE OR REPLACE FUNCTION %s.snowguid_next() RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS %L', here, format($body$
+{next}$body$, last_id, flush, array_to_string({worker}::bigint || array_remove(workers, {worker}::bigint), ',')));
+
+  EXECUTE format('CREATE OR REPLACE FUNCTION %s.snowguid_time(id bigint) RETURNS timestamptz LANGUAGE plpgsql
+    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS %L', here, $body$
+DECLARE
+  -- Rounded up, so that the time stays inside the ID's tick.
+  microseconds CONSTANT bigint := div((id >> {tickShift})::numeric * {tickNanoseconds} + {epochNanoseconds} + 999, 1000);
+BEGIN
+  IF id NOT BETWEEN 0 AND {lastID} THEN
+    RAISE numeric_value_out_of_range USING MESSAGE = format('snowguid_time: %s is outside 0..{lastID}', id);
+  END IF;
+  RETURN to_timestamp({epochSeconds} + microseconds / 1000000) + microseconds % 1000000 * interval '1 microsecond';
 END
-$body$, counter, base));
+$body$);
+
+  EXECUTE format('CREATE OR REPLACE FUNCTION %s.snowguid_min_id(t timestamptz) RETURNS bigint LANGUAGE plpgsql
+    IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS %L', here, $body$
+DECLARE
+  nanoseconds CONSTANT numeric := (extract(epoch FROM t) - ({epochSeconds})) * 1000000000 - {epochNanoseconds};
+BEGIN
+  RETURN least(div(least(greatest(nanoseconds, 0), {lifetimeNanoseconds}), {tickNanoseconds}) * {idsPerTick}, 9223372036854775807);
+END
+$body$);
+  EXECUTE format('ALTER FUNCTION %s.snowguid_time(bigint) OWNER TO %s; ALTER FUNCTION %1$s.snowguid_min_id(timestamptz) OWNER TO %2$s', here, owner);
 
   -- Start above the present tick, which the worker's last holder may have used, wherever the clock goes.
   PERFORM pg_sleep({tickSeconds});
-  EXECUTE format('SELECT %I.snowguid_next()', current_schema());
+  EXECUTE format('SELECT %s.snowguid_next()', here);
 END
 $install$;

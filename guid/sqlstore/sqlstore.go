@@ -77,7 +77,11 @@ func New(db *sql.DB, d Dialect, name string, opts ...Option) (*Store, error) {
 		shared: sharedBy(db, 2*dialects[d].parallel), // claims and leases
 	}}
 	t.schema.Store(s.schema)
-	s.pool = pool.New(t, fmt.Sprintf("sqlstore %q", name), s.settings, t.parallel)
+	var backend pool.DurableBackend = t
+	if d == Postgres {
+		backend = functionTables{t}
+	}
+	s.pool = pool.New(backend, fmt.Sprintf("sqlstore %q", name), s.settings, t.parallel)
 	return s, nil
 }
 
@@ -94,7 +98,11 @@ func (s *Store) Reset(ctx context.Context, worker int64, force bool) error {
 	return s.pool.Reset(ctx, worker, force)
 }
 
-// Reserve implements [guid.ManagedStore].
+// Reserve implements [guid.ManagedStore]. A worker that snowguid_next() uses in this database can be
+// reserved only for the purpose "snowguid_next()". It then stays reserved if the function is dropped.
 func (s *Store) Reserve(ctx context.Context, l guid.Layout, worker int64, purpose string) error {
+	if purpose == functionPurpose {
+		ctx = context.WithValue(ctx, rowsOnly{}, true)
+	}
 	return s.pool.Reserve(ctx, l, worker, purpose)
 }

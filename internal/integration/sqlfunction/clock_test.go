@@ -14,18 +14,22 @@ import (
 
 func TestGoesOnFromTheLastIDWhileTheClockIsBehind(t *testing.T) {
 	t.Parallel()
-	pg, l := sqltest.Postgres(t), parse(t, narrow)
+	pg := sqltest.Postgres(t)
 	clock := pg.FakeClock()
-	reinstall(t, pg, l)
-	last := one(t, pg.DB)
-	clock.Set(-time.Hour)
-	ids := take(t, pg.DB, 40)
-	assert.IsIncreasing(t, append([]guid.ID{last}, ids...))
-	assert.Equal(t, 10*l.Tick, decode(t, l, ids[39]).Time.Sub(decode(t, l, last).Time))
-	assert.Less(t, ids[39], l.MinID(time.Now().Add(3*l.Tick)), "IDs gained on the clock")
+	for _, name := range narrowLayouts {
+		l := parse(t, name)
+		clock.Set(0)
+		reinstall(t, pg, l)
+		last := one(t, pg.DB)
+		clock.Set(-time.Hour)
+		ids := take(t, pg.DB, 40)
+		assert.IsIncreasing(t, append([]guid.ID{last}, ids...), name)
+		assert.Equal(t, 10*l.Tick, decode(t, l, ids[39]).Time.Sub(decode(t, l, last).Time), name)
+		assert.Less(t, ids[39], l.MinID(time.Now().Add(3*l.Tick)), "IDs gained on the clock: %s", name)
 
-	clock.Set(time.Hour)
-	assert.WithinDuration(t, time.Now().Add(time.Hour), decode(t, l, one(t, pg.DB)).Time, time.Minute)
+		clock.Set(time.Hour)
+		assert.WithinDuration(t, time.Now().Add(time.Hour), decode(t, l, one(t, pg.DB)).Time, time.Minute, name)
+	}
 }
 
 func TestAStepBackDoesNotProlongAWait(t *testing.T) {
@@ -42,7 +46,7 @@ func TestACommittedIDOutlastsACrashWithAStepBack(t *testing.T) {
 	t.Parallel()
 	pg := sqltest.Postgres(t, "wal_writer_delay=10s")
 	clock := pg.FakeClock()
-	reinstall(t, pg, parse(t, "epoch=2020-01-01T00:00:00Z tick=1s bits=time:31,worker:5,sequence:12"))
+	reinstall(t, pg, parse(t, "epoch=2020-01-01T00:00:00Z tick=1s bits=time:31,worker:10,sequence:12"))
 	for round := range time.Duration(3) {
 		clock.Set((round + 1) * time.Hour)
 		take(t, begin(t, pg.DB), 2)
@@ -75,12 +79,14 @@ func TestRefusesATimeOutsideTheLayout(t *testing.T) {
 	}
 
 	// Put the last ID in the last tick but one, with the clock behind it.
-	pg.Exec("SELECT setval('snowguid_base', (1 << 22) - 8 - last_value) FROM snowguid_counter")
+	last, err := l.Compose(guid.Parts{Time: l.Expires().Add(-2 * l.Tick), Worker: worker})
+	require.NoError(t, err)
+	pg.Exec("SELECT setval('snowguid_last_id', " + last.String() + ")")
 	var ids []guid.ID
 	for range 7 {
 		ids = append(ids, one(t, pg.DB))
 	}
 	assert.Equal(t, guid.Parts{Time: l.Expires().Add(-l.Tick), Worker: worker, Sequence: 3}, decode(t, l, slices.Max(ids)))
-	_, err := query(t.Context(), pg.DB, selectIDs, 1)
+	_, err = query(t.Context(), pg.DB, selectIDs, 1)
 	require.ErrorContains(t, err, refusal)
 }

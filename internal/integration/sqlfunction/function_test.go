@@ -1,8 +1,9 @@
 package sqlfunction
 
 import (
+	"database/sql"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -15,14 +16,16 @@ import (
 	"github.com/snowguid/snowguid/internal/sqltest"
 )
 
+var allLayouts = append(presets,
+	"epoch=1960-01-01T00:00:00.5Z tick=1ms bits=time:43,worker:5,sequence:15",
+	"epoch=2020-01-01T00:00:00Z tick=1µs bits=time:52,worker:11,sequence:0",
+	"epoch=2020-01-01T00:00:00Z tick=50ms bits=time:34,sequence:24,worker:5",
+)
+
 func TestFillsAColumnInEveryLayout(t *testing.T) {
 	t.Parallel()
 	pg := sqltest.Postgres(t)
-	for _, name := range append(presets,
-		"epoch=1960-01-01T00:00:00Z tick=1ms bits=time:43,worker:5,sequence:15",
-		"epoch=2020-01-01T00:00:00Z tick=1µs bits=time:52,worker:11,sequence:0",
-		"epoch=2020-01-01T00:00:00Z tick=50ms bits=time:34,sequence:24,worker:5",
-	) {
+	for _, name := range allLayouts {
 		l := parse(t, name)
 		reinstall(t, pg, l)
 		pg.Exec("CREATE TABLE messages (id bigint PRIMARY KEY DEFAULT snowguid_next(), n int)")
@@ -33,7 +36,7 @@ func TestFillsAColumnInEveryLayout(t *testing.T) {
 		assert.IsIncreasing(t, ids, name)
 		for _, id := range []guid.ID{ids[0], ids[4999]} {
 			parts := decode(t, l, id)
-			assert.EqualValues(t, worker, parts.Worker, name)
+			assert.Equal(t, workerIn(l), parts.Worker, name)
 			assert.WithinRange(t, parts.Time, start.Add(-l.Tick), time.Now(), name)
 		}
 	}
@@ -63,23 +66,53 @@ func TestQuietIDsAreSpreadOverTheLowerHalf(t *testing.T) {
 	}
 }
 
-// narrow has four IDs in 20 ms, so that even a slow server uses up every tick.
-const narrow = "epoch=2020-01-01T00:00:00Z tick=20ms bits=time:38,worker:5,sequence:2"
-
 func TestSessionsWaitWhenATickIsUsedUp(t *testing.T) {
 	t.Parallel()
-	pg, l := sqltest.Postgres(t), parse(t, narrow)
-	reinstall(t, pg, l)
+	pg := sqltest.Postgres(t, "fsync=off")
+	for _, name := range narrowLayouts {
+		for _, cache := range []string{"1", "100"} {
+			l := parse(t, name)
+			reinstall(t, pg, l)
+			pg.Exec("ALTER SEQUENCE snowguid_last_id CACHE " + cache)
+			ids := inParallel(t, pg.DB, 8, 8)
+			assert.Zero(t, repeats(ids), name)
+			assert.Less(t, slices.Max(ids), l.MinID(time.Now().Add(l.Tick)), "IDs gained on the clock: %s, cache %s", name, cache)
+		}
+	}
+}
+
+// inParallel takes n IDs in each of several sessions, and checks that each session's increase.
+func inParallel(t *testing.T, db *sql.DB, sessions, n int) []guid.ID {
+	ids := make([][]guid.ID, sessions)
 	var wg sync.WaitGroup
-	for range 8 {
+	for i := range ids {
 		wg.Go(func() {
-			ids, err := query(t.Context(), pg.DB, selectIDs, 15)
-			if assert.NoError(t, err) {
-				assert.LessOrEqual(t, slices.Max(ids), l.MinID(time.Now().Add(4*l.Tick)), "IDs gained on the clock") // 8 calls can span 3 ticks
+			var err error
+			if ids[i], err = query(t.Context(), db, selectIDs, n); assert.NoError(t, err) {
+				assert.IsIncreasing(t, ids[i])
 			}
 		})
 	}
 	wg.Wait()
+	return slices.Concat(ids...)
+}
+
+func TestAUsualCallTakesNoLock(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t)
+	reinstall(t, pg, parse(t, "epoch=2020-01-01T00:00:00Z tick=1s bits=time:31,worker:10,sequence:12"))
+	var err error
+	for range 10 { // again, if a tick ends in between
+		holder, caller := begin(t, pg.DB), begin(t, pg.DB)
+		one(t, holder)
+		exec(t, holder, "SELECT pg_advisory_xact_lock(x'736e6f7767756964'::bigint)")
+		exec(t, caller, "SET LOCAL lock_timeout = '10ms'")
+		if _, err = query(t.Context(), caller, selectIDs, 10); err == nil {
+			break
+		}
+		require.NoError(t, holder.Rollback())
+	}
+	require.NoError(t, err)
 }
 
 func TestOpenAndCancelledStatementsHoldNoLock(t *testing.T) {
@@ -105,25 +138,26 @@ func TestOpenAndCancelledStatementsHoldNoLock(t *testing.T) {
 func TestPausesInsideACallRepeatNoID(t *testing.T) {
 	t.Parallel()
 	pg := sqltest.Postgres(t, "fsync=off")
-	pg.Exec(`
-		CREATE FUNCTION pause() RETURNS void LANGUAGE sql AS $$ SELECT pg_sleep(0.01) WHERE random() < 0.3 $$;
-		CREATE FUNCTION slow_nextval(regclass) RETURNS bigint LANGUAGE sql AS $$ SELECT public.pause(); SELECT nextval($1) $$;
-		CREATE FUNCTION slow_setval(regclass, bigint) RETURNS bigint LANGUAGE sql AS $$ SELECT public.pause(); SELECT setval($1, $2) $$`)
-	text, err := sqlstore.PostgresFunction(parse(t, "epoch=2020-01-01T00:00:00Z tick=5ms bits=time:40,worker:5,sequence:3"), worker)
-	require.NoError(t, err)
-	require.Regexp(t, `(?s)nextval\(.*setval\(`, text)
-	pg.Exec(strings.NewReplacer("nextval(", "public.slow_nextval(", "setval(", "public.slow_setval(").Replace(text))
-
-	var ids [8][]guid.ID
-	var wg sync.WaitGroup
-	for i := range ids {
-		wg.Go(func() {
-			var err error
-			if ids[i], err = query(t.Context(), pg.DB, selectIDs, 60); assert.NoError(t, err) {
-				assert.IsIncreasing(t, ids[i])
-			}
-		})
+	pg.Exec(`CREATE SCHEMA slow;
+		CREATE FUNCTION slow.pause(chance float) RETURNS void LANGUAGE sql AS $$ SELECT pg_sleep(0.01) WHERE random() < chance $$;
+		CREATE FUNCTION slow.nextval(regclass) RETURNS bigint LANGUAGE sql AS $$ SELECT slow.pause(0.1); SELECT nextval($1) $$;
+		CREATE FUNCTION slow.setval(regclass, bigint) RETURNS bigint LANGUAGE sql AS $$ SELECT slow.pause(0.5); SELECT setval($1, $2) $$`)
+	calls := regexp.MustCompile(`(?:pg_catalog\.)?((?:next|set)val\(%)`)
+	for _, c := range []struct{ bits, cache string }{
+		{"worker:20,sequence:3", "1"},
+		{"worker:20,sequence:3", "8388608"}, // as long as a whole tick, gap and all
+		{"worker:1,sequence:3", "1"},
+		{"worker:0,sequence:3", "1"},
+		{"sequence:3,worker:20", "100"},
+	} {
+		empty(pg)
+		l := parse(t, "epoch=2020-01-01T00:00:00Z tick=5ms bits=time:40,"+c.bits)
+		source := text(t, l, workerIn(l))
+		require.Regexp(t, calls, source)
+		pg.Exec(calls.ReplaceAllString(source, "slow.$1"))
+		pg.Exec("ALTER SEQUENCE snowguid_last_id CACHE " + c.cache)
+		ids := inParallel(t, pg.DB, 8, 30)
+		assert.Zero(t, repeats(ids), c)
+		assert.Less(t, slices.Max(ids), l.MinID(time.Now().Add(l.Tick)), "IDs gained on the clock: %v", c)
 	}
-	wg.Wait()
-	assert.Zero(t, repeats(ids[:]...))
 }

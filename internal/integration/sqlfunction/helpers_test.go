@@ -3,6 +3,7 @@ package sqlfunction
 import (
 	"context"
 	"database/sql"
+	"os"
 	"slices"
 	"testing"
 
@@ -14,10 +15,25 @@ import (
 	"github.com/snowguid/snowguid/internal/sqltest"
 )
 
-// worker is the highest of the smallest preset.
+// worker is the highest of the smallest preset that has workers.
 const worker = 31
 
-var presets = []string{"standard", "jssafe", "twitter", "discord", "instagram", "sonyflake", "nsq"}
+// workerIn returns worker, or the highest of a layout that has fewer.
+func workerIn(l guid.Layout) int64 { return min(worker, int64(1)<<l.WorkerBits-1) }
+
+// These layouts have four IDs in 20 ms, so that even a slow server uses up every tick.
+const (
+	narrow     = "epoch=2020-01-01T00:00:00Z tick=20ms bits=time:38,worker:5,sequence:2"
+	narrowWide = "epoch=2020-01-01T00:00:00Z tick=20ms bits=time:38,worker:20,sequence:2" // its gap lets calls skip the lock
+)
+
+var narrowLayouts = []string{
+	narrow, narrowWide,
+	"epoch=2020-01-01T00:00:00Z tick=20ms bits=time:38,sequence:2,worker:20",
+	"epoch=2020-01-01T00:00:00Z tick=20ms bits=time:38,worker:0,sequence:2",
+}
+
+var presets = []string{"standard", "jssafe", "twitter", "discord", "instagram", "sonyflake", "nsq", "mastodon"}
 
 func parse(tb testing.TB, layout string) guid.Layout {
 	l, err := guid.ParseLayout(layout)
@@ -29,6 +45,7 @@ func parse(tb testing.TB, layout string) guid.Layout {
 type session interface {
 	ExecContext(ctx context.Context, query string, args ...any) (sql.Result, error)
 	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
 }
 
 func exec(tb testing.TB, s session, statement string) {
@@ -37,19 +54,52 @@ func exec(tb testing.TB, s session, statement string) {
 	require.NoError(tb, err, statement)
 }
 
-func install(tb testing.TB, s session, l guid.Layout, worker int64) error {
+// scalar returns the one value that a query selects.
+func scalar[T any](tb testing.TB, s session, statement string, args ...any) (value T) {
+	tb.Helper()
+	require.NoError(tb, s.QueryRowContext(tb.Context(), statement, args...).Scan(&value), statement)
+	return value
+}
+
+func text(tb testing.TB, l guid.Layout, worker int64) string {
 	tb.Helper()
 	text, err := sqlstore.PostgresFunction(l, worker)
 	require.NoError(tb, err)
-	_, err = s.ExecContext(tb.Context(), text)
+	return text
+}
+
+func install(tb testing.TB, s session, l guid.Layout, worker int64) error {
+	tb.Helper()
+	_, err := s.ExecContext(tb.Context(), text(tb, l, worker))
 	return err
+}
+
+// oldText returns what release 0.3.0 gave for a preset and worker 31.
+func oldText(tb testing.TB, preset string) string {
+	text, err := os.ReadFile("../../../testdata/function-0.3.0/" + preset + ".sql")
+	require.NoError(tb, err)
+	return string(text)
+}
+
+// connect returns one session, which lasts until the test ends.
+func connect(tb testing.TB, db *sql.DB) *sql.Conn {
+	conn, err := db.Conn(tb.Context())
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = conn.Close() })
+	return conn
+}
+
+// role returns a pool of a new role with no special rights, which connects to addr.
+func role(pg *sqltest.Server, name, addr string) *sql.DB {
+	pg.Exec("CREATE ROLE " + name + " LOGIN PASSWORD 'secret'")
+	return pg.Open("pgx", pg.DSNFor(addr, name, "secret")+"&default_query_exec_mode=exec")
 }
 
 // reinstall starts again from an empty schema, in which any role may create things.
 func reinstall(tb testing.TB, pg *sqltest.Server, l guid.Layout) {
 	tb.Helper()
 	empty(pg)
-	require.NoError(tb, install(tb, pg.DB, l, worker))
+	require.NoError(tb, install(tb, pg.DB, l, workerIn(l)))
 }
 
 func empty(pg *sqltest.Server) {

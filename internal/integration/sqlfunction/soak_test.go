@@ -32,25 +32,28 @@ func TestSoak(t *testing.T) {
 	pg := sqltest.Postgres(t, "deadlock_timeout=1h")
 	clock, direct := pg.FakeClock(), role(pg, "app", pg.Addr)
 	for _, name := range presets {
-		t.Run(name, func(t *testing.T) { soak(t, pg, clock, direct, parse(t, name)) })
+		for _, cache := range []string{"1", "100"} {
+			t.Run(name+"/cache="+cache, func(t *testing.T) { soak(t, pg, clock, direct, parse(t, name), cache) })
+		}
 	}
 	pooled := role(pg, "pooled", sqltest.PgBouncer(t, pg).Addr)
-	t.Run("pgbouncer", func(t *testing.T) { soak(t, pg, clock, pooled, guid.Standard()) })
+	t.Run("pgbouncer", func(t *testing.T) { soak(t, pg, clock, pooled, guid.Standard(), "1") })
 }
 
-func soak(t *testing.T, pg *sqltest.Server, clock sqltest.Clock, db *sql.DB, l guid.Layout) {
+func soak(t *testing.T, pg *sqltest.Server, clock sqltest.Clock, db *sql.DB, l guid.Layout, cache string) {
 	db.SetMaxIdleConns(sessions)
 	clock.Set(0)
 	empty(pg)
 	store, err := sqlstore.New(db, sqlstore.Postgres, "messages")
 	require.NoError(t, err)
-	require.NoError(t, store.Reserve(t.Context(), l, worker, "snowguid_next()"))
-	require.NoError(t, install(t, db, l, worker))
+	require.NoError(t, install(t, db, l, workerIn(l)))
+	exec(t, db, "ALTER SEQUENCE snowguid_last_id CACHE "+cache)
 	load := &load{db: db}
-	for i := range load.generators {
-		load.generators[i], err = guid.Acquire(t.Context(), store, guid.WithLayout(l))
+	for range min(2, l.WorkerBits) { // none, if the function has the only worker
+		g, err := guid.Acquire(t.Context(), store, guid.WithLayout(l))
 		require.NoError(t, err)
-		defer load.generators[i].Close()
+		defer g.Close()
+		load.generators = append(load.generators, g)
 	}
 
 	// Each life of the server ends in a crash. Each step back is within the store's skew.
@@ -82,7 +85,7 @@ func soak(t *testing.T, pg *sqltest.Server, clock sqltest.Clock, db *sql.DB, l g
 // A load is the sessions' shared record.
 type load struct {
 	db         *sql.DB
-	generators [2]*guid.GUID
+	generators []*guid.GUID
 
 	mu                    sync.Mutex
 	kept                  []guid.ID // committed, or from a generator
@@ -115,10 +118,13 @@ func (l *load) endLife(t *testing.T) {
 func (l *load) run(ctx context.Context, t *testing.T, session int) {
 	for ctx.Err() == nil {
 		ids, err := l.transaction(ctx, session)
-		generated := make([]guid.ID, len(ids)/4)
-		if err := l.generators[session%2].Fill(context.Background(), generated); err != nil {
-			t.Error(err)
-			return
+		var generated []guid.ID
+		if len(l.generators) > 0 {
+			generated = make([]guid.ID, len(ids)/4)
+			if err := l.generators[session%2].Fill(context.Background(), generated); err != nil {
+				t.Error(err)
+				return
+			}
 		}
 
 		l.mu.Lock()
