@@ -96,7 +96,8 @@ BEGIN
   -- spared that: they wait for their table, and then find the new function.
   IF to_regclass(here || '.snowguid_base') IS NOT NULL THEN
     FOR name IN
-      SELECT c.oid::regclass FROM pg_class c WHERE relkind IN ('r', 'p') AND has_table_privilege(c.oid, 'UPDATE') AND c.oid IN (
+      SELECT c.oid::regclass FROM pg_class c
+      WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND has_table_privilege(c.oid, 'UPDATE') AND c.oid IN (
         SELECT adrelid FROM pg_attrdef a JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = a.oid
         WHERE refclassid = 'pg_proc'::regclass AND refobjid = to_regprocedure(here || '.snowguid_next()')) ORDER BY c.oid
     LOOP
