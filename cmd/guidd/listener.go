@@ -16,7 +16,7 @@ const (
 	minIdle = 250 * time.Millisecond
 )
 
-// connectionCap leaves the process enough descriptors to renew its reservation.
+// connectionCap leaves the process enough descriptors to renew its lease.
 func connectionCap() int {
 	limit := descriptorLimit()
 	return int(min(limit-min(spareDescriptors, limit/2), maxConnections))

@@ -32,8 +32,8 @@ var statsSeries = []series{
 	{"clock_offset_seconds", "The host's clock less the time that IDs carry, while a step is not followed.",
 		func(s guid.Stats) float64 { return s.ClockOffset.Seconds() }},
 	{"store_skew_seconds", "The clock of the store's server less the generator's.", func(s guid.Stats) float64 { return s.StoreSkew.Seconds() }},
-	{"renewal_failing", "1 while the reservation cannot be renewed.", func(s guid.Stats) float64 { return oneIf(s.RenewalError != nil) }},
-	{"reserved_until_timestamp_seconds", "The end of the reservation, or 0.",
+	{"renewal_failing", "1 while the lease cannot be renewed.", func(s guid.Stats) float64 { return oneIf(s.RenewalError != nil) }},
+	{"reserved_until_timestamp_seconds", "When the lease ends unless it is renewed, or 0.",
 		func(s guid.Stats) float64 { return max(float64(s.ReservedUntil.UnixMilli())/1000, 0) }},
 }
 

@@ -157,7 +157,7 @@ func TestRedisRefusalsAndStatesThatPass(t *testing.T) {
 	assertWaits(t, "redis://"+sentinel.Addr+"?master_name=mian&max_retries=-1&addr="+down.Addr, "connection refused") // the other may know it
 	assertWaits(t, "redis://"+replica.Addr, "READONLY")
 	primary.Do("config set maxclients 1")
-	assertWaits(t, "redis://"+primary.Addr, "max number of clients|reset|broken pipe|EOF")
+	assertWaits(t, "redis://"+primary.Addr, "max number of clients|reset|broken pipe|EOF") // the server closes as it answers
 	sentinel.Kill()
 	primary.Kill()
 	replica.Await("info replication", "master_link_status:down")
@@ -180,7 +180,12 @@ func TestConnectionThatIsClosedAtOnceIsWaitedOut(t *testing.T) {
 	}
 }
 
-// The servers that these tests run cannot give these errors.
+type redisAnswer string
+
+func (a redisAnswer) Error() string { return string(a) }
+func (redisAnswer) RedisError()     {}
+
+// The servers that these tests run cannot be made to give these errors on demand.
 func TestErrorsOfOtherServersAndOfTheNetwork(t *testing.T) {
 	for _, err := range []error{
 		&net.DNSError{Err: "no such host", IsNotFound: true}, context.DeadlineExceeded, context.Canceled, io.ErrUnexpectedEOF, sql.ErrConnDone,
@@ -189,6 +194,9 @@ func TestErrorsOfOtherServersAndOfTheNetwork(t *testing.T) {
 		for _, refused := range []func(error) bool{postgresRefused, mysqlRefused, redisRefused} {
 			assert.False(t, waitingIsNoUse(judgeLogin(fmt.Errorf("wrapped: %w", err), refused)), "%T", err)
 		}
+	}
+	for _, answer := range []redisAnswer{"ERR max number of clients reached", "LOADING Redis is loading the dataset in memory"} {
+		assert.False(t, redisRefused(answer), answer)
 	}
 	for answer, want := range map[string]bool{
 		"3159 HY000 connections using insecure transport are prohibited": true,

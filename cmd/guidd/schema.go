@@ -42,7 +42,7 @@ func schemaFor(ctx context.Context, db *sql.DB, path, name string, log *slog.Log
 			return "", err
 		}
 		if len(having) > 0 && !slices.Contains(having, schema) {
-			log.Warn("the store is not on the URL's search_path, so a direct connection with this URL would make a second one; correct the search_path",
+			log.Warn("the store is not on the URL's search_path; correct the search_path, or another client could make a second store",
 				"search_path", path, "found_in", having)
 			return "", nil
 		}

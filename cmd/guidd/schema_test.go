@@ -53,7 +53,9 @@ func TestSearchPathOpensTheStoreThatTheLibraryWould(t *testing.T) {
 				}
 				_, stderr, status := guidd("reserve", "-store", address, "2", "guidd")
 				require.Zero(t, status, stderr)
-				reserveWithLibrary(t, db, sqlstore.Postgres, "messages")
+				if first == "guidd" {
+					reserveWithLibrary(t, db, sqlstore.Postgres, "messages")
+				}
 				assert.Len(t, workersOf(t, "-store", address), 2, "%s came first", first)
 				require.NoError(t, db.Close())
 			}
@@ -86,6 +88,10 @@ func TestSchemaBehindAPooler(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, workers, 1, "a store that was made off the path stays in use")
 	assert.Regexp(t, `correct the search_path.*\[public\]`, log.String())
+
+	schema, err := schemaFor(t.Context(), pg.Open(pg.Driver, pg.DSN()+"&search_path=ids"), "ids", "old", slog.Default())
+	require.NoError(t, err)
+	assert.Equal(t, "ids", schema, "a direct connection keeps to its path, as the library's does")
 }
 
 func TestMySQLDatabaseInOtherCapitalsIsTheSameStore(t *testing.T) {

@@ -156,7 +156,7 @@ func (w watchedStore) Claim(ctx context.Context, l guid.Layout, now time.Time) (
 		worker, floor, _ := lease.Info()
 		obstacle = fmt.Errorf("worker %d is being claimed", worker)
 		if floor.After(now) {
-			obstacle = fmt.Errorf("an earlier holder has reserved worker %d until %s", worker, floor.UTC().Format(time.RFC3339))
+			obstacle = fmt.Errorf("worker %d cannot be used until %s, the mark of its last holder", worker, floor.UTC().Format(time.RFC3339))
 		}
 	}
 	w.obstacle.Store(&obstacle)
