@@ -16,8 +16,8 @@ import (
 const pauseFor = 12 * time.Second
 
 var (
-	errPaused = errors.New("the store's rows were lost or copied (by a failover, a restore, a move, a cloned template, " +
-		"a TRUNCATE or DELETE, or a rebuilt table), or may have been, so running generators get 12s to write their records again")
+	errPaused = errors.New("the store may have lost rows, so running generators get 12s to write their records again " +
+		"(this follows a failover, a restore, a copied database or a cloned template, and a TRUNCATE, DELETE or rebuild of its tables)")
 	errNoKey = errors.New("snowguid_stores or snowguid_workers has no primary key; wait for a restore to end, or add the keys of Dialect.Schema")
 )
 

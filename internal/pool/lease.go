@@ -47,7 +47,7 @@ type ownership int
 const (
 	ours      ownership = iota // the lease wrote it
 	forgotten                  // the server has lost the lease's latest write, and has no later one
-	theirs                     // a successor wrote it, or a copy of this process
+	theirs                     // a successor, an operator or a copy of this process wrote it, or it is damaged
 )
 
 func (l *lease) ownership(r *Record) ownership {
