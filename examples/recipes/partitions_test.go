@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/snowguid/snowguid/guid"
+	"github.com/snowguid/snowguid/guid/sqlstore"
 	"github.com/snowguid/snowguid/internal/sqltest"
 )
 
@@ -26,7 +27,7 @@ func addPartition(ctx context.Context, db *sql.DB, year int, month time.Month) e
 
 func TestPartitionsHoldExactlyTheirMonths(t *testing.T) {
 	s := sqltest.Postgres(t, "fsync=off")
-	s.Exec(block(t, "Partitions by time", "sql"))
+	s.Exec(pageBlocks(t, "recipes.md", "Partitions by time", "sql", 2)[0])
 	for _, month := range []time.Month{12, 13, 12} {
 		require.NoError(t, addPartition(t.Context(), s.DB, 2026, month))
 	}
@@ -51,9 +52,34 @@ func TestPartitionsHoldExactlyTheirMonths(t *testing.T) {
 	assert.Equal(t, []string{`"messages_2027_01"`}, regexp.MustCompile(`"messages_\d+_\d+"`).FindAllString(plan, -1))
 }
 
+func TestSQLFunctionsMakeAndSelectAMonthsPartition(t *testing.T) {
+	s, l := sqltest.Postgres(t, "fsync=off", "timezone=Asia/Tokyo"), guid.Standard()
+	functions, err := sqlstore.PostgresFunction(l, 1000)
+	require.NoError(t, err)
+	s.Exec(functions)
+	for _, statement := range pageBlocks(t, "recipes.md", "Partitions by time", "sql", 2) {
+		s.Exec(statement)
+	}
+	for _, month := range []time.Month{11, 13} { // these would fail if they overlapped December
+		require.NoError(t, addPartition(t.Context(), s.DB, 2026, month))
+	}
+	december := time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC)
+	january := december.AddDate(0, 1, 0)
+	for _, id := range []guid.ID{l.MinID(december) - 1, l.MinID(december), l.MinID(january) - 1, l.MinID(january)} {
+		s.Exec("INSERT INTO messages VALUES (" + id.String() + ", '')")
+	}
+
+	query := strings.TrimSuffix(pageBlocks(t, "recipes.md", "An ID's time in SQL", "sql", 2)[0], ";")
+	var first, last time.Time
+	require.NoError(t, s.DB.QueryRow("SELECT min(made), max(made) FROM ("+query+") AS times (made)").Scan(&first, &last))
+	assert.Equal(t, []time.Time{december, january.Add(-l.Tick)}, []time.Time{first.UTC(), last.UTC()})
+	plan := queryText(t, s, "EXPLAIN (FORMAT JSON) "+query)
+	assert.Equal(t, []string{`"messages_2026_12"`}, regexp.MustCompile(`"messages_\d+_\d+"`).FindAllString(plan, -1))
+}
+
 func TestDroppingAPartitionRemovesOnlyItsMonth(t *testing.T) {
 	s := sqltest.Postgres(t, "fsync=off")
-	s.Exec(block(t, "Partitions by time", "sql"))
+	s.Exec(pageBlocks(t, "recipes.md", "Partitions by time", "sql", 2)[0])
 	for _, month := range []time.Month{12, 13} {
 		require.NoError(t, addPartition(t.Context(), s.DB, 2026, month))
 	}

@@ -23,7 +23,8 @@ func TestAnIDsTimeInSQL(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			query := regexp.MustCompile("-- " + name + ".*\n(.*)").FindStringSubmatch(block(t, "An ID's time in SQL", "sql"))
+			queries := pageBlocks(t, "recipes.md", "An ID's time in SQL", "sql", 2)[1]
+			query := regexp.MustCompile("-- " + name + ".*\n(.*)").FindStringSubmatch(queries)
 			require.NotNil(t, query)
 			s := start(t)
 			s.Exec("CREATE TABLE messages (id BIGINT)")
