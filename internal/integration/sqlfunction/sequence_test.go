@@ -35,6 +35,19 @@ func TestLastvalAndCurrvalGiveTheID(t *testing.T) {
 	}
 }
 
+func TestACacheKeepsIDsIncreasingAcrossSessions(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	reinstall(t, pg, parse(t, "epoch=2020-01-01T00:00:00Z tick=500ms bits=time:32,worker:10,sequence:12"))
+	pg.Exec("ALTER SEQUENCE snowguid_last_id CACHE 100")
+	first, second := connect(t, pg.DB), connect(t, pg.DB)
+	var ids []guid.ID
+	for range 10 {
+		ids = append(ids, one(t, first), one(t, second))
+	}
+	assert.IsIncreasing(t, ids)
+}
+
 func TestTuningTheSequenceUnderLoadKeepsIDsRight(t *testing.T) {
 	t.Parallel()
 	pg, l := sqltest.Postgres(t, "fsync=off"), guid.Standard()
