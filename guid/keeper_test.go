@@ -118,6 +118,20 @@ func TestEachOutageHasAMaxWaitOfItsOwn(t *testing.T) {
 	})
 }
 
+// To the generator, a time with no calls is the same as one in which the process was frozen.
+func TestTimeWithoutCallsDoesNotCountAsAnOutage(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &remoteStore{Store: newStore(t, t.TempDir(), 0, 0)}
+		g := acquire(t, s, running(), guid.WithMaxWait(2*time.Second))
+		s.silent.Store(true)
+		time.Sleep(time.Minute)
+		require.ErrorIs(t, g.Ready(), guid.ErrLeaseLost)
+		time.Sleep(time.Minute)
+		s.silent.Store(false)
+		next(t, g)
+	})
+}
+
 func TestStoreEventsGoToTheDefaultLogger(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		defer slog.SetDefault(slog.Default())

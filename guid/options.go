@@ -37,7 +37,9 @@ func (t tolerance) withinLimit(d time.Duration) bool {
 }
 
 // WithClock sets the source of time, such as a clock.Mock in a test. The default is the system clock.
-// On any other, each tick's sequence starts at 0, so that tests are exact.
+// The generator also reads it from a timer, so it must be safe for concurrent use.
+// On any clock but the system's, each tick's sequence starts at 0, so that tests are exact.
+//
 // Generators on different clocks share nothing, even if both clocks wrap the system's: give those
 // different workers.
 func WithClock(c clock.Clock) Option { return func(s *settings) { s.clock = c } }
@@ -56,7 +58,8 @@ func WithMaxDrift(d time.Duration) Option { return func(s *settings) { s.maxDrif
 
 // WithMaxForwardJump sets how the generator treats a sudden change, or step, of the wall clock.
 // It does not believe a step forward of more than limit at first. IDs go on from the time before
-// the step, by the monotonic clock, until the step has lasted for hold.
+// the step, by the monotonic clock, until the step has lasted for hold. A generator from [NewGUID]
+// does believe it at once if it has made no ID yet.
 //
 // If the store has a server, hold is not used. The generator then believes a step, forward or back,
 // when the server's clock agrees with it. Time for which the host was suspended is never a step.

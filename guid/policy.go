@@ -78,9 +78,13 @@ type leaseEnd struct {
 	until time.Time // the mark
 	err   error     // why it cannot be renewed at present, or nil
 
-	over      bool          // a call has needed a later tick
-	overSince time.Duration // realTime when the first did
+	refused   bool          // a call, or Ready, has found that the lease has run out
+	refusedAt time.Duration // realTime when one last did
+	outage    time.Duration // see refuse
 }
+
+// maxRefusalGap is the most that the time between two refusals adds to an outage.
+const maxRefusalGap = 10 * maxPause
 
 var errNoAnswer = errors.New("no renewal has reached further yet")
 
@@ -90,11 +94,14 @@ func (r *leaseEnd) stops(v verdict, now reading) bool {
 	return v.fault == nil && v.next.tick > r.tick && (v.wait == 0 || now.tick > r.tick)
 }
 
-// refuse makes v a fault of the store. The outage counts from the first refusal, and not from the
-// last renewal, so that a process which was frozen gives the store its full time to answer.
+// refuse makes v a fault of the store, and adds to the length of the outage.
+//
+// That counts only time in which calls were being refused, as a waiting call is every maxPause. A longer
+// gap says nothing about the store: the process may have been frozen, as a serverless function is.
 func (r *leaseEnd) refuse(v *verdict, now reading) {
-	if !r.over {
-		r.over, r.overSince = true, now.real
+	if r.refused {
+		r.outage += min(now.real-r.refusedAt, maxRefusalGap)
 	}
-	v.wait, v.fault, v.outage = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}, now.real-r.overSince
+	r.refused, r.refusedAt = true, now.real
+	v.wait, v.fault, v.outage = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}, r.outage
 }

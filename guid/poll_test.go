@@ -94,6 +94,7 @@ func TestOpenGeneratorLeavesABubbleIdle(t *testing.T) {
 	for name, start := range map[string]func(*testing.T) *guid.GUID{
 		"the bubble's clock": func(t *testing.T) *guid.GUID { return inBubble(t) },
 		"a mock":             func(t *testing.T) *guid.GUID { return open(t, 1, mockAt(t0)) },
+		"an embedded mock":   func(t *testing.T) *guid.GUID { return open(t, 1, &pausingClock{Mock: mockAt(t0)}) },
 		"guidtest":           func(t *testing.T) *guid.GUID { return guidtest.New(t) },
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -127,15 +128,30 @@ func TestLateClockThatIsCorrectedBeforeTheFirstIDRepeatsNothing(t *testing.T) {
 
 func TestGlitchThatEndsBeforeTheFirstIDCostsNothing(t *testing.T) {
 	forEach(t, allCalls, func(t *testing.T, c call) {
-		wall := running()
+		wall, truth := running(), running()
 		g := open(t, 1, wall, guid.AsSystemClock())
-		for range 2 { // the second comes after the first ID
-			wall.Step(time.Hour)
-			time.Sleep(10 * time.Second)
-			wall.Step(-time.Hour)
-			require.True(t, trueTime(t, g, wall, c))
-			time.Sleep(time.Minute)
-		}
+		wall.Step(time.Hour)
+		time.Sleep(9 * time.Second)
+		wall.Step(-time.Hour)
+		require.True(t, trueTime(t, g, truth, c))
+		time.Sleep(20 * time.Second)
+		wall.Step(time.Hour)
+		require.True(t, trueTime(t, g, truth, c), "the end of the first glitch does not excuse a second")
+	})
+}
+
+func TestGlitchesBeforeACloseAndAfterAReopeningAreNotOneLastingStep(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall, truth := running(), running()
+		g := inUse(t, wall)
+		wall.Step(time.Hour)
+		require.True(t, trueTime(t, g, truth, callNextID))
+		require.NoError(t, g.Close())
+		wall.Step(-time.Hour)
+		time.Sleep(day)
+		assert.False(t, guid.IsPolling(g))
+		wall.Step(time.Hour)
+		require.True(t, trueTime(t, open(t, 1, wall), truth, callNextID))
 	})
 }
 

@@ -28,7 +28,7 @@ func (r *reuse) reset(now *reading) {
 	r.length = 0
 	if now.counted {
 		r.length = reuseCycles
-		r.began.Store(now.cycles - reuseCycles)
+		r.began.Store(now.cycles - reuseCycles) // too old for any call that starts after now
 	}
 }
 

@@ -5,8 +5,6 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
-
-	"github.com/benbjohnson/clock"
 )
 
 // A sequencer is the state of one worker's sequence, behind one or more GUID handles.
@@ -44,7 +42,7 @@ type sequencer struct {
 	leaseEnd leaseEnd
 	watch    clockWatch
 	handles  int  // open ones
-	polling  bool // a timer is set for poll
+	polling  bool // a timer is set for pollLocked
 	tolerance
 	renewalFailures, workerChanges uint64
 	skew                           time.Duration // Stats.StoreSkew
@@ -323,7 +321,7 @@ func (s *sequencer) setSkew(skew time.Duration) {
 func (s *sequencer) adopt(worker int64, floor, mark time.Time, hasServer bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.watch.steady.hasServer = hasServer
+	s.watch.steady.useServer(hasServer)
 	if s.worker >= 0 && s.worker != worker {
 		s.workerChanges++
 	}
@@ -386,14 +384,17 @@ func (s *sequencer) addHandleLocked() {
 	}
 }
 
-// pollLocked reads the clock now, and then at each pollInterval while a handle is open. Without that,
-// the hold would count from the first call that saw a step, perhaps hours later, and two glitches
-// could pass for one step that has lasted.
+// pollLocked reads the clock now, and then at each pollInterval. Without that, the hold would count
+// from the first call that saw a step, perhaps hours later, and two glitches could pass for one step
+// that has lasted. For the second reason it goes on after the last Close until a hold has ended, if
+// NewGUID could open the sequencer again.
 //
-// A mock and a synctest bubble's clock never step, and a timer would keep the bubble from ever being idle.
+// It skips a mock and a synctest bubble's own clock. They never step, and a timer would keep a bubble busy.
 func (s *sequencer) pollLocked() {
 	s.polling = false
-	if _, mock := s.clock.(*clock.Mock); mock || s.handles == 0 || s.jumpLimit == 0 {
+	_, mock := s.clock.(interface{ WaitForAllTimers() time.Time }) // a *clock.Mock, or a type that embeds one
+	inHold := !s.acquired && s.watch.steady.step.size != 0
+	if mock || s.jumpLimit == 0 || s.handles == 0 && !inHold {
 		return
 	}
 	if now, _ := s.observeLocked(); s.system && !now.physical {
@@ -407,18 +408,22 @@ func (s *sequencer) pollLocked() {
 	})
 }
 
-// unusedLocked reports whether the sequencer has no store and has issued no ID yet. Only the clock
-// then keeps it from the ticks of the process before it, so it must use the latest time that it can.
+// unusedLocked reports whether the sequencer has no store and has issued no ID yet. It then follows
+// every step at once. The host may have booted with a late clock, and steady time would lie among the
+// ticks that the previous process used.
 func (s *sequencer) unusedLocked() bool { return !s.acquired && s.issued == 0 }
 
 // observeLocked reads the clock. Like decideLocked, it seals the open tick on a fault, so that every
 // call meets a fault that anyone has seen.
 func (s *sequencer) observeLocked() (reading, error) {
-	t := s.tolerance
-	if s.unusedLocked() {
+	t, unused := s.tolerance, s.unusedLocked()
+	if unused {
 		t.jumpHold = 0
 	}
 	now, err := s.watch.observe(s.last.tick, t)
+	if unused { // this may be the end of a glitch that was followed, and must not excuse the next one
+		s.watch.steady.forgetStepBack()
+	}
 	if err != nil {
 		s.sealLocked()
 	}
@@ -465,7 +470,7 @@ func (s *sequencer) serveQueueLocked(now reading) (verdict, error) {
 
 // decideLocked returns the verdict on the next ID. It puts three things in that ID's way:
 //
-//  1. The last ID: see [decide]. Before the first ID, the last one of an earlier process stands in.
+//  1. The last ID: see [decide]. Before the first ID, that is the highest that an earlier process can have made.
 //  2. A step that the server has not settled yet, for MaxWait at most. A machine that is restored from
 //     a snapshot sees a step too, and on steady time it would repeat its original's IDs.
 //  3. The end of the lease. This prompts the keeper to renew.

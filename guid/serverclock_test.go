@@ -161,6 +161,19 @@ func TestWaitForTheServerCountsTowardsMaxWait(t *testing.T) {
 	})
 }
 
+func TestStepBackDuringAcquireLeavesCallsQuick(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall := running()
+		counted, s := &countingClock{Clock: wall}, &clockStore{time: running()}
+		s.Store = &refusingStore{Store: newStore(t, t.TempDir(), 0, 0), refusal: func(int) error { wall.Step(-2 * time.Second); return nil }}
+		g := acquire(t, s, counted)
+		next(t, g)
+		before := counted.sinces.Load()
+		next(t, g)
+		assert.Equal(t, before, counted.sinces.Load(), "a quiet call reads only the wall clock")
+	})
+}
+
 func TestServerAgreesWithTheNearerTime(t *testing.T) {
 	for server, offset := range map[time.Duration]time.Duration{3 * time.Second: 8 * time.Second, 5 * time.Second: 0} {
 		synctest.Test(t, func(t *testing.T) {

@@ -117,18 +117,28 @@ func (c *steadyClock) updateWithoutServer(now comparison, t tolerance) (isNew bo
 // is forgotten.
 func (c *steadyClock) undoStepBack(now comparison, t tolerance) (undone time.Duration) {
 	if !now.blocked && now.monotonic-c.stepBack.since >= t.jumpHold {
-		c.stepBack = step{}
+		c.forgetStepBack()
 	}
 	forward := now.size > 0 && !t.withinLimit(now.size)
-	if c.stepBack.size == 0 || !forward || !now.blocked && !t.withinLimit(now.size+c.stepBack.size) {
+	sameSize := t.withinLimit(now.size + c.stepBack.size)
+	if returns := c.stepBack.size < 0 && forward && (sameSize || now.blocked); !returns {
 		return 0
 	}
 	undone = min(now.size, -c.stepBack.size)
 	c.follow(undone)
 	if c.stepBack.size += undone; t.withinLimit(c.stepBack.size) {
-		c.stepBack = step{}
+		c.forgetStepBack()
 	}
 	return undone
+}
+
+func (c *steadyClock) forgetStepBack() { c.stepBack = step{} }
+
+// useServer chooses the rules. Until Acquire has a lease, those for no server apply.
+func (c *steadyClock) useServer(hasServer bool) {
+	if c.hasServer = hasServer; hasServer {
+		c.forgetStepBack()
+	}
 }
 
 // noteStep records a step that is not followed, and reports whether it differs from the last one.

@@ -60,7 +60,7 @@ func (b *waitBudget) fits(gap time.Duration) bool {
 // wait, and starts again when a fault joins the load. The call fails:
 //
 //  1. At once, if the fault is known to last longer than the call can wait.
-//  2. At once, if earlier calls have already waited for the store for the whole limit.
+//  2. At once, if the store has already kept calls from their IDs for the whole limit.
 //  3. At the limit, if there is still a fault or the clock has stalled.
 func (b *waitBudget) check(v verdict, now reading) error {
 	cause := load

@@ -71,7 +71,7 @@ type clockWatch struct {
 	entropy      uint64        // its nanoseconds, which differ even between copies of one process
 	epoch        int64         // in Unix nanoseconds, which may wrap
 	tickLength   time.Duration // the layout's
-	checkedUntil time.Duration // a wall clock that is no further past the epoch has made no step forward
+	checkedUntil time.Duration // up to this time since the epoch, the wall clock needs no check
 	uncheckedFor time.Duration // how far checkedUntil is set ahead
 	bias         time.Duration // steady time since the epoch, less monotonic time
 
@@ -94,8 +94,9 @@ type clockWatch struct {
 // false, the clock may have done more than move on, and the call needs observe.
 //
 // It reads the wall clock, and the monotonic clock only now and then, because each read costs as
-// much as the rest of a call. That hides no step that matters: if the wall clock has moved by less
-// than the limit since the last comparison, any step forward is one that observe would follow too.
+// much as the rest of a call. That hides no step forward: if the wall clock has moved by less than the
+// limit since the last check, observe would follow it too. It can hide a step back that happens to
+// land just after that check, until checkedUntil. IDs then have the wall clock's time, and still increase.
 func (w *clockWatch) advance(cycles uint64) bool {
 	var elapsed time.Duration
 	if w.hostWall {
