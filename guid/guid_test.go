@@ -37,6 +37,14 @@ func TestZeroIsNeverIssued(t *testing.T) {
 	assert.Equal(t, []guid.ID{1, 2}, fill(t, open(t, 0, mockAt(guid.Standard().Epoch)), 2))
 }
 
+func TestClockJustBeforeTheEpochIsRefusedAfterAnIDInTheFirstTick(t *testing.T) {
+	mock := mockAt(guid.Standard().Epoch)
+	g := inUse(t, mock)
+	mock.Add(-1)
+	_, err := g.NextID()
+	require.ErrorIs(t, err, guid.ErrBeforeEpoch)
+}
+
 func TestFillIsZeroedOnError(t *testing.T) {
 	g := open(t, 1, mockAt(t0), guid.WithLayout(small()), guid.WithMaxWait(0))
 	ids := []guid.ID{9, 9, 9, 9, 9, 9}
