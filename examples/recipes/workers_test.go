@@ -3,7 +3,6 @@ package recipes
 import (
 	"context"
 	"fmt"
-	"log/slog"
 	"net/http"
 	"os"
 	"strconv"
@@ -28,7 +27,7 @@ func inRegion(ctx context.Context, client redis.UniversalClient, region int64) (
 	if err != nil {
 		return nil, err
 	}
-	return guid.Acquire(ctx, store, guid.WithLogger(slog.Default()))
+	return guid.Acquire(ctx, store)
 }
 
 func inStatefulSet(ctx context.Context, volume string) (*guid.GUID, error) {
