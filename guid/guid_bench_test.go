@@ -13,7 +13,7 @@ import (
 )
 
 func benchOpen(b *testing.B, l guid.Layout) *guid.GUID {
-	g, err := guid.NewGUID(1, guid.WithLayout(l))
+	g, err := guid.NewGUID(0, guid.WithLayout(l))
 	require.NoError(b, err)
 	b.Cleanup(func() { require.NoError(b, g.Close()) })
 	return g
@@ -27,7 +27,7 @@ func benchCheck(b *testing.B, err error) {
 }
 
 func BenchmarkPresets(b *testing.B) {
-	for _, name := range []string{"standard", "jssafe", "twitter", "discord", "instagram", "sonyflake", "nsq"} {
+	for _, name := range []string{"standard", "jssafe", "twitter", "discord", "instagram", "sonyflake", "nsq", "mastodon"} {
 		l, err := guid.ParseLayout(name)
 		require.NoError(b, err)
 		b.Run("layout="+name, func(b *testing.B) {

@@ -124,9 +124,10 @@ func TestTimeWithoutCallsDoesNotCountAsAnOutage(t *testing.T) {
 		s := &remoteStore{Store: newStore(t, t.TempDir(), 0, 0)}
 		g := acquire(t, s, running(), guid.WithMaxWait(2*time.Second))
 		s.silent.Store(true)
-		time.Sleep(time.Minute)
-		require.ErrorIs(t, g.Ready(), guid.ErrLeaseLost)
-		time.Sleep(time.Minute)
+		for range 60 {
+			time.Sleep(10 * time.Second)
+			require.ErrorIs(t, g.Ready(), guid.ErrLeaseLost)
+		}
 		s.silent.Store(false)
 		next(t, g)
 	})

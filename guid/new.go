@@ -18,7 +18,8 @@ import (
 // [WithMaxForwardJump].
 //
 // Until it is closed, the generator reads its clock every two seconds, to notice steps. It uses a
-// timer for that, and keeps no goroutine.
+// timer for that, and keeps no goroutine. If it is closed while it doubts a step forward, the timer
+// runs on for the rest of that minute.
 func NewGUID(worker int64, opts ...Option) (*GUID, error) {
 	set, err := newSettings(opts)
 	if err != nil {

@@ -83,7 +83,7 @@ type leaseEnd struct {
 	outage    time.Duration // see refuse
 }
 
-// maxRefusalGap is the most that the time between two refusals adds to an outage.
+// maxRefusalGap is the longest time between two refusals that adds to an outage.
 const maxRefusalGap = 10 * maxPause
 
 var errNoAnswer = errors.New("no renewal has reached further yet")
@@ -99,8 +99,8 @@ func (r *leaseEnd) stops(v verdict, now reading) bool {
 // That counts only time in which calls were being refused, as a waiting call is every maxPause. A longer
 // gap says nothing about the store: the process may have been frozen, as a serverless function is.
 func (r *leaseEnd) refuse(v *verdict, now reading) {
-	if r.refused {
-		r.outage += min(now.real-r.refusedAt, maxRefusalGap)
+	if gap := now.real - r.refusedAt; r.refused && gap <= maxRefusalGap {
+		r.outage += gap
 	}
 	r.refused, r.refusedAt = true, now.real
 	v.wait, v.fault, v.outage = 0, &leaseError{r.until, cmp.Or(r.err, errNoAnswer)}, r.outage

@@ -92,7 +92,7 @@ func TestReopeningStartsNoSecondTimer(t *testing.T) {
 // A bubble reports a deadlock only if it has no timer left.
 func TestOpenGeneratorLeavesABubbleIdle(t *testing.T) {
 	for name, start := range map[string]func(*testing.T) *guid.GUID{
-		"the bubble's clock": func(t *testing.T) *guid.GUID { return inBubble(t) },
+		"the bubble's clock": inBubble,
 		"a mock":             func(t *testing.T) *guid.GUID { return open(t, 1, mockAt(t0)) },
 		"an embedded mock":   func(t *testing.T) *guid.GUID { return open(t, 1, &pausingClock{Mock: mockAt(t0)}) },
 		"guidtest":           func(t *testing.T) *guid.GUID { return guidtest.New(t) },
@@ -107,7 +107,7 @@ func TestOpenGeneratorLeavesABubbleIdle(t *testing.T) {
 
 // The host boots ten minutes behind, and its clock is corrected before the first call.
 func TestLateClockThatIsCorrectedBeforeTheFirstIDRepeatsNothing(t *testing.T) {
-	for drift, idle := range map[time.Duration]time.Duration{0: 0, 20 * time.Second: 0, 30 * time.Second: 3 * time.Second} {
+	for drift, seen := range map[time.Duration]bool{0: false, 20 * time.Second: false, 30 * time.Second: true} {
 		forEach(t, allCalls, func(t *testing.T, c call) {
 			opts := []guid.Option{guid.WithLayout(small()), guid.WithMaxDrift(drift), guid.AsSystemClock()}
 			previous := open(t, 1, running(), opts...)
@@ -118,7 +118,9 @@ func TestLateClockThatIsCorrectedBeforeTheFirstIDRepeatsNothing(t *testing.T) {
 			g := open(t, 1, wall, opts...)
 			time.Sleep(5 * time.Second)
 			wall.Step(10 * time.Minute)
-			time.Sleep(idle)
+			if seen {
+				require.NoError(t, g.Ready())
+			}
 			id, err := c(g, t.Context())
 			require.NoError(t, err)
 			assert.Greater(t, id, last)
@@ -131,7 +133,7 @@ func TestGlitchThatEndsBeforeTheFirstIDCostsNothing(t *testing.T) {
 		wall, truth := running(), running()
 		g := open(t, 1, wall, guid.AsSystemClock())
 		wall.Step(time.Hour)
-		time.Sleep(9 * time.Second)
+		require.Zero(t, g.Stats().ClockOffset, "it has been followed")
 		wall.Step(-time.Hour)
 		require.True(t, trueTime(t, g, truth, c))
 		time.Sleep(20 * time.Second)
@@ -152,6 +154,51 @@ func TestGlitchesBeforeACloseAndAfterAReopeningAreNotOneLastingStep(t *testing.T
 		assert.False(t, guid.IsPolling(g))
 		wall.Step(time.Hour)
 		require.True(t, trueTime(t, open(t, 1, wall), truth, callNextID))
+	})
+}
+
+func TestEndOfAGlitchThatOutlastedTheHoldDoesNotExcuseTheNext(t *testing.T) {
+	for _, closes := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			wall, truth := running(), running()
+			g := inUse(t, wall)
+			time.Sleep(ms)
+			wall.Step(time.Hour)
+			require.NoError(t, g.Ready())
+			if closes {
+				require.NoError(t, g.Close())
+			}
+			time.Sleep(2 * time.Minute)
+			wall.Step(-time.Hour)
+			g = open(t, 1, wall)
+			time.Sleep(20 * time.Second)
+			wall.Step(time.Hour)
+			require.True(t, trueTime(t, g, truth, callNextID))
+		})
+	}
+}
+
+func TestReturnFromAStepBackAroundTheFirstIDIsFollowedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall := running()
+		g := open(t, 1, wall)
+		wall.Step(-time.Hour)
+		time.Sleep(5 * time.Second)
+		next(t, g)
+		wall.Step(time.Hour)
+		require.True(t, trueTime(t, g, wall, callNextID))
+	})
+}
+
+func TestStepThatCanNeverBeFollowedKeepsNoTimerAfterClose(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		wall := running()
+		g := inUse(t, wall)
+		wall.Step(100 * 365 * day)
+		require.NoError(t, g.Ready())
+		require.NoError(t, g.Close())
+		time.Sleep(3 * time.Second)
+		assert.False(t, guid.IsPolling(g))
 	})
 }
 

@@ -393,7 +393,7 @@ func (s *sequencer) addHandleLocked() {
 func (s *sequencer) pollLocked() {
 	s.polling = false
 	_, mock := s.clock.(interface{ WaitForAllTimers() time.Time }) // a *clock.Mock, or a type that embeds one
-	inHold := !s.acquired && s.watch.steady.step.size != 0
+	inHold := !s.acquired && s.watch.steady.inHold
 	if mock || s.jumpLimit == 0 || s.handles == 0 && !inHold {
 		return
 	}
@@ -416,14 +416,7 @@ func (s *sequencer) unusedLocked() bool { return !s.acquired && s.issued == 0 }
 // observeLocked reads the clock. Like decideLocked, it seals the open tick on a fault, so that every
 // call meets a fault that anyone has seen.
 func (s *sequencer) observeLocked() (reading, error) {
-	t, unused := s.tolerance, s.unusedLocked()
-	if unused {
-		t.jumpHold = 0
-	}
-	now, err := s.watch.observe(s.last.tick, t)
-	if unused { // this may be the end of a glitch that was followed, and must not excuse the next one
-		s.watch.steady.forgetStepBack()
-	}
+	now, err := s.watch.observe(s.last.tick, s.unusedLocked(), s.tolerance)
 	if err != nil {
 		s.sealLocked()
 	}

@@ -19,7 +19,12 @@ type steadyClock struct {
 	suspended time.Duration // the host's time asleep that zero allows for
 	hasServer bool          // a server's clock, not the hold, decides whether a step is followed
 	step      step          // the one that is not being followed
-	stepBack  step          // with no server: one that was followed, and may yet turn out to be a glitch
+
+	// These are used only with no server.
+	inHold      bool          // step will be followed if it lasts
+	lastForward time.Duration // the size of the latest step that was followed after its hold
+	stepBack    step          // one that was followed, and may yet turn out to be a glitch
+	mayReturn   bool          // stepBack was not itself the return from lastForward
 }
 
 // A step is a difference of more than the limit between the wall clock and steady time.
@@ -37,6 +42,7 @@ type comparison struct {
 	monotonic time.Duration
 	inLayout  bool // the wall clock is within the layout's lifetime
 	blocked   bool // steady time is so far before the last ID that calls would fail on it
+	skipHold  bool // a step forward is to be followed at once
 }
 
 // at returns the steady time of a wall reading that was taken between two monotonic ones. It picks
@@ -88,6 +94,7 @@ func (c *steadyClock) updateWithServer(now comparison, t tolerance) (isNew bool)
 //     growth is a step of its own.
 func (c *steadyClock) updateWithoutServer(now comparison, t tolerance) (isNew bool) {
 	now.size -= c.undoStepBack(now, t)
+	c.inHold = false
 	switch {
 	case t.withinLimit(now.size):
 		c.believe(now)
@@ -95,18 +102,20 @@ func (c *steadyClock) updateWithoutServer(now comparison, t tolerance) (isNew bo
 	case now.size < 0:
 		if c.believe(now); now.inLayout {
 			c.stepBack = step{size: c.stepBack.size + now.size, since: now.monotonic}
+			c.mayReturn, c.lastForward = !t.withinLimit(now.size+c.lastForward), 0
 		}
 		return false
 	}
 	isNew = c.noteStep(now, t)
-	if now.inLayout && now.monotonic-c.step.since >= t.jumpHold {
-		now.size -= c.step.least
+	if now.inLayout && (now.skipHold || now.monotonic-c.step.since >= t.jumpHold) {
+		now.size, c.lastForward = now.size-c.step.least, c.step.least
 		if c.follow(c.step.least); t.withinLimit(now.size) {
 			c.follow(now.size)
 		} else {
 			c.noteStep(now, t)
 		}
 	}
+	c.inHold = now.inLayout && c.step.size > 0
 	return isNew
 }
 
@@ -114,9 +123,10 @@ func (c *steadyClock) updateWithoutServer(now comparison, t tolerance) (isNew bo
 //
 // A step forward counts as that if the two are of about one size, or if calls are still failing
 // from the step back. Once calls work and the hold has passed, the step back was a correction, and
-// is forgotten.
+// is forgotten. One that only ended an earlier step forward is forgotten as soon as calls work, or it
+// would excuse the next glitch of that size.
 func (c *steadyClock) undoStepBack(now comparison, t tolerance) (undone time.Duration) {
-	if !now.blocked && now.monotonic-c.stepBack.since >= t.jumpHold {
+	if corrected := !c.mayReturn || now.monotonic-c.stepBack.since >= t.jumpHold; corrected && !now.blocked {
 		c.forgetStepBack()
 	}
 	forward := now.size > 0 && !t.withinLimit(now.size)

@@ -123,9 +123,10 @@ func (w *clockWatch) check(elapsed time.Duration) bool {
 }
 
 // observe reads the clock, notes any step, rollback or stall, and returns the time that IDs may be made from.
-func (w *clockWatch) observe(lastTick int64, t tolerance) (reading, error) {
+// With skipHold, it follows a step forward at once.
+func (w *clockWatch) observe(lastTick int64, skipHold bool, t tolerance) (reading, error) {
 	l, now := w.layout, w.read()
-	w.chooseTime(&now, lastTick, t)
+	w.chooseTime(&now, lastTick, skipHold, t)
 	now.elapsed = l.elapsed(now.time)
 	now.tick = l.tickAt(now.elapsed)
 	invalid := l.checkTick(now.tick, now.time)
@@ -186,7 +187,7 @@ func (w *clockWatch) read() reading {
 // chooseTime notes any step in a reading of the wall clock, and gives it the time that IDs are to carry.
 // That is steady time during a step forward, or a step back that the server has overruled.
 // Otherwise it is the wall clock.
-func (w *clockWatch) chooseTime(now *reading, lastTick int64, t tolerance) {
+func (w *clockWatch) chooseTime(now *reading, lastTick int64, skipHold bool, t tolerance) {
 	l, c := w.layout, &w.steady
 	tick := l.tickAt(l.elapsed(now.time))
 	inLayout := 0 <= tick && tick < l.ticks()
@@ -198,7 +199,7 @@ func (w *clockWatch) chooseTime(now *reading, lastTick int64, t tolerance) {
 	}
 	size := now.time.Sub(now.steady)
 	blocked := c.stepBack.size < 0 && l.tickAt(l.elapsed(now.steady.Add(t.maxDrift))) < lastTick
-	if c.update(comparison{size: size, monotonic: now.monotonic, inLayout: inLayout, blocked: blocked}, t) {
+	if c.update(comparison{size: size, monotonic: now.monotonic, inLayout: inLayout, blocked: blocked, skipHold: skipHold}, t) {
 		if size > 0 {
 			w.jumps++
 		}
