@@ -81,3 +81,15 @@ func TestSQLReservesAWorkerAndPipesIntoPsql(t *testing.T) {
 	assert.Equal(t, guid.WorkerInfo{Worker: 7, State: guid.WorkerReserved, Holder: "snowguid_next()"}, workersOf(t, "-store", store)[1])
 	launch(t, "-store", store, "-layout", "twitter", "-workers", "7").await(t, "GET /readyz", "^503 .*no free worker")
 }
+
+func TestSQLWithNoStoreIsAWholeMigration(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t)
+	text, _, _ := guidd("sql", "6")
+	pg.Exec(text)
+	launch(t, "-store", pg.DSN(), "-workers", "6").await(t, "GET /readyz", "^503 .*no free worker")
+
+	again, stderr, status := guidd("sql", "-store", pg.DSN(), "6")
+	assert.Zero(t, status, stderr)
+	assert.Equal(t, text, again)
+}
