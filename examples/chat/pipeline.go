@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -90,7 +91,7 @@ func (p *pipeline) start(ctx context.Context) error {
 }
 
 func (p *pipeline) startGateway(ctx context.Context, h *host) error {
-	ids, err := guid.Acquire(ctx, p.workers, guid.WithClock(h))
+	ids, err := guid.Acquire(ctx, p.workers, guid.WithClock(h), guid.WithLogger(slog.New(slog.DiscardHandler)))
 	if err == nil {
 		h.gateway.Store(&Gateway{ids, p.broker, p.store})
 	}
