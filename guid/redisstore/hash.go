@@ -125,7 +125,7 @@ func (h *hash) fenced(v *pool.View, eviction error) error {
 	return &guid.RetryError{After: left, Err: cmp.Or(eviction, errFenced)}
 }
 
-var errFenced = errors.New("the store is new, or Redis may have lost data, so earlier reservations must run out")
+var errFenced = errors.New("the store is new, or Redis may have lost data, so earlier leases must run out")
 
 func (h *hash) Open(ctx context.Context, v pool.View, layout string) error {
 	cmd, err := h.run(ctx, "open", v.Version, layout, digits(h.Window.Milliseconds()), digits(h.Skew.Milliseconds()), digits(v.Now))
