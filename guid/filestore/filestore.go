@@ -1,9 +1,9 @@
-// Package filestore keeps worker numbers and time reservations in a directory, for the processes of
-// one host. Use it with [guid.Acquire].
+// Package filestore is a [guid.Store] in a directory, for the processes of one host. Use it with
+// [guid.Acquire].
 //
-// A worker is owned through an OS file lock, so a crash frees it at once, and its mark is synced to
-// disk before it is used. IDs stay unique as long as the directory is not deleted, cloned or
-// restored from a backup, and no other authority assigns the same worker numbers.
+// A process holds its worker by an OS file lock, so a crash frees the worker at once. Each lease is
+// synced to disk before it is used. IDs stay unique as long as the directory is not deleted, copied or
+// restored from a backup, and nothing else assigns the same worker numbers.
 package filestore
 
 import (

@@ -88,7 +88,7 @@ func (h *hash) read(ctx context.Context, workers []int64) (v pool.View, eviction
 		Reach: time.Duration(number(window)+number(skew)) * time.Millisecond, Half: max(number(half), 0), Fence: number(fence),
 	}
 	if strings.HasPrefix(policy, "allkeys") {
-		eviction = fmt.Errorf("eviction under maxmemory-policy %s can remove the hash, and then earlier reservations must run out; "+
+		eviction = fmt.Errorf("eviction under maxmemory-policy %s can remove the hash, and then earlier leases must run out; "+
 			"use noeviction or a volatile policy, or package sqlstore", policy)
 	}
 	if v.Now <= v.Fence {

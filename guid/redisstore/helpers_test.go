@@ -92,7 +92,7 @@ func requireFenced(t *testing.T, s guid.Store) time.Duration {
 	_, err := claim(t, s)
 	var retry *guid.RetryError
 	require.ErrorAs(t, err, &retry)
-	require.ErrorContains(t, err, "earlier reservations must run out")
+	require.ErrorContains(t, err, "earlier leases must run out")
 	return retry.After
 }
 

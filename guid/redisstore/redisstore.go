@@ -1,12 +1,12 @@
-// Package redisstore keeps worker numbers and time reservations in one Redis hash, for a fleet that
-// has no SQL database. Use it with [guid.Acquire] and a single-node, Sentinel or Cluster client.
+// Package redisstore is a [guid.Store] in one Redis hash, for programs that have no SQL database.
+// Use it with [guid.Acquire] and a client for a single server, Sentinel or Cluster.
 //
-// Redis may forget: on first use, and after a flush, a restart or a failover, the store grants no
-// new claim for its window plus its skew (12 seconds by default), while live holders carry on.
-// IDs stay unique as long as the server's clock is not behind an earlier reading when data is lost,
-// all users of a name have the same window and skew, and nobody edits the hash or restores an old
-// one into a live server. docs/failover.md has the limits of a split between two primaries.
-// The Redis user needs the INFO command.
+// Redis can lose data. So on first use, and after a flush, a restart or a failover, the store gives out
+// no worker for its window plus its skew, which is 12 seconds by default. Running generators carry on.
+//
+// IDs stay unique as long as all processes use the same window and skew, nobody edits the hash or
+// restores an old copy of it, and the server's clock has not stepped back when data is lost.
+// docs/redis.md says what the server must allow, and docs/failover.md has the limits with two primaries.
 package redisstore
 
 import (

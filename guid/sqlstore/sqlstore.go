@@ -1,10 +1,10 @@
-// Package sqlstore keeps worker numbers and time reservations in PostgreSQL, MySQL, MariaDB or
-// SQLite, for any number of hosts. Use it with [guid.Acquire] and a driver of your own choice.
+// Package sqlstore is a [guid.Store] in PostgreSQL, MySQL, MariaDB or SQLite. Use it with
+// [guid.Acquire] and a driver of your own choice.
 //
 // It creates two small tables on first use, and holds no connection, lock or transaction between
-// requests. After a promotion, a restore, a move or a truncated table it grants no claim for 12
-// seconds, while live holders write their records again, and then takes its workers from the other
-// half of the range. docs/failover.md has the limits of that.
+// requests. After an event that may have lost data, such as a failover or a restore, it gives out no
+// worker for 12 seconds, while running generators write their rows again. docs/sql.md is its
+// reference, and docs/failover.md has the limits.
 package sqlstore
 
 import (
