@@ -116,7 +116,8 @@ func setSSLMode(config *mysql.Config, mode string, files *tls.Config) error {
 func mysqlRefused(err error) bool {
 	answer, ok := errors.AsType[*mysql.MySQLError](err)
 	if !ok { // the driver's own objection, such as an unknown collation or a server without TLS
-		return !unanswered(err) && !isAny(err, mysql.ErrInvalidConn, mysql.ErrMalformPkt, mysql.ErrPktSync)
+		unsent := err.Error() == "bad connection" // it broke after the greeting; the driver does not export this error
+		return !unanswered(err) && !unsent && !isAny(err, mysql.ErrInvalidConn, mysql.ErrMalformPkt, mysql.ErrPktSync)
 	}
 	switch string(answer.SQLState[:2]) {
 	case "\x00\x00", "08", "40", "70": // sent before the server had seen the login; a connection's fault; a conflict; killed

@@ -13,6 +13,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/stdlib"
 
 	"github.com/snowguid/snowguid/guid/sqlstore"
@@ -62,6 +63,9 @@ func postgresConfig(u url.URL) (*pgx.ConnConfig, error) {
 	if query.Has("sslrootcert") && !verifies {
 		return nil, errors.New("sslrootcert would be ignored; give it a file, and add sslmode=verify-full or sslmode=verify-ca")
 	}
+	if verifies && config.TLSConfig.InsecureSkipVerify && config.TLSConfig.RootCAs == nil { // anyone can get a certificate from one of the system's authorities
+		return nil, errors.New("sslmode=verify-ca needs sslrootcert, the name of a file; or use sslmode=verify-full")
+	}
 	config.Password = cmp.Or(password, config.Password)
 	return config, checkSessionSettings(config.RuntimeParams, "sslmode, sslrootcert, sslcert and sslkey")
 }
@@ -90,6 +94,9 @@ var pgBouncerRefusal = regexp.MustCompile(`authentication failed|login rejected|
 
 // postgresRefused goes by the class of an answer's SQLSTATE, which says whether the request or the server is at fault.
 func postgresRefused(err error) bool {
+	if _, garbled := errors.AsType[*pgproto3.ExceededMaxBodyLenErr](err); garbled {
+		return false // a server that cannot fork says so in an older protocol
+	}
 	answer, ok := errors.AsType[*pgconn.PgError](err)
 	if !ok { // the driver's own objection, such as a server without TLS; but a standby may yet be promoted
 		return !unanswered(err) && !isAny(err, pgconn.ErrConnClosed, pgconn.ErrReadOnlyConnection, pgconn.ErrStandbyConnection)

@@ -73,7 +73,7 @@ func TestPostgresRefusalsAndStatesThatPass(t *testing.T) {
 		direct + "/test?schema=public": "unrecognized configuration", pooled + "/test?schema=public": "unsupported startup parameter",
 		direct + "/test?statement_timeout=x": "invalid value", pooled + "/test?TimeZone=x": "parameter",
 		direct + "/test?max_connections=5": "cannot be changed", direct + "/test?options=-x": "invalid command-line argument",
-		direct + "/test?search_path=missing": "names no schema", direct + "/test?search_path=a,,b": "invalid value",
+		direct + "/test?search_path=a,,b":           "invalid value",
 		"postgres://ids:wrong@" + pg.Addr + "/test": "authentication failed", "postgres://ids:wrong@" + pooler.Addr + "/test": "authentication failed",
 		"postgres://nobody:x@" + pooler.Addr + "/test":                        "no such user|authentication failed",
 		"postgres://ids:hunter2@" + pg.Addr + "/private":                      "permission denied",
@@ -84,6 +84,7 @@ func TestPostgresRefusalsAndStatesThatPass(t *testing.T) {
 
 	assertWaits(t, "postgres://crowded:hunter2@"+pg.Addr+"/test", "too many connections")
 	assertWaits(t, "postgres://ids:hunter2@"+pg.Addr+"/test", "permission denied") // after the login
+	assertWaits(t, direct+"/test?search_path=missing", "names no schema")
 	assertWaits(t, "postgres://postgres@"+standby.Addr+"/test", "read-only")
 	assertWaits(t, "postgres://postgres@"+standby.Addr+"/test?target_session_attrs=primary", "standby mode")
 	assertWaits(t, "postgres://postgres@"+standby.Addr+","+standby.Addr+"/test", "read only")
@@ -164,20 +165,53 @@ func TestRedisRefusalsAndStatesThatPass(t *testing.T) {
 	assertWaits(t, "redis://"+replica.Addr, "MASTERDOWN")
 }
 
-// This is a load balancer whose server is down.
-func TestConnectionThatIsClosedAtOnceIsWaitedOut(t *testing.T) {
-	t.Parallel()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+// answering returns the address of a server that passes each connection to f, and then closes it.
+func answering(t *testing.T, f func(*net.TCPConn)) string {
+	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	require.NoError(t, err)
-	defer func() { _ = listener.Close() }()
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+		for conn, err := listener.AcceptTCP(); err == nil; conn, err = listener.AcceptTCP() {
+			f(conn)
 			_ = conn.Close()
 		}
 	}()
+	return listener.Addr().String()
+}
+
+// This is a load balancer whose server is down.
+func TestConnectionThatIsClosedAtOnceIsWaitedOut(t *testing.T) {
+	t.Parallel()
+	address := answering(t, func(*net.TCPConn) {})
 	for _, form := range []string{"postgres://%s/db", "postgres://%s/db?sslmode=require", "mysql://%s/db", "redis://%s?max_retries=-1"} {
-		assertWaits(t, fmt.Sprintf(form, listener.Addr()), ".")
+		assertWaits(t, fmt.Sprintf(form, address), ".")
 	}
+}
+
+func TestMySQLThatDiesAfterItsGreetingIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	conn, err := net.Dial("tcp", sqltest.MySQL(t).Addr)
+	require.NoError(t, err)
+	defer func() { _ = conn.Close() }()
+	greeting := make([]byte, 1024)
+	n, err := conn.Read(greeting)
+	require.NoError(t, err)
+	address := answering(t, func(conn *net.TCPConn) {
+		_ = conn.SetLinger(0) // so that Close resets it
+		_, _ = conn.Write(greeting[:n])
+	})
+	for range 50 { // the reset may meet the dial, the write or the next read
+		assertWaits(t, "mysql://"+address+"/db", ".")
+	}
+}
+
+func TestPostgresThatCannotForkIsWaitedFor(t *testing.T) {
+	t.Parallel()
+	address := answering(t, func(conn *net.TCPConn) {
+		_, _ = conn.Read(make([]byte, 1024))
+		_, _ = io.WriteString(conn, "Ecould not fork new process for connection: Cannot allocate memory\n\x00")
+	})
+	assertWaits(t, "postgres://"+address+"/db", "invalid body length")
 }
 
 type redisAnswer string

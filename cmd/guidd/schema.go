@@ -47,8 +47,8 @@ func schemaFor(ctx context.Context, db *sql.DB, path, name string, log *slog.Log
 			return "", nil
 		}
 	}
-	if schema == "" {
-		return "", refusal{fmt.Errorf("search_path %.100q names no schema that exists and that this user may use", path)}
+	if schema == "" { // no refusal, since a migration, a grant or the rest of a restore may be on its way
+		return "", fmt.Errorf("search_path %.100q names no schema that exists and that this user may use", path)
 	}
 	return schema, nil
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/benbjohnson/clock"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -92,6 +93,31 @@ func TestSchemaBehindAPooler(t *testing.T) {
 	schema, err := schemaFor(t.Context(), pg.Open(pg.Driver, pg.DSN()+"&search_path=ids"), "ids", "old", slog.Default())
 	require.NoError(t, err)
 	assert.Equal(t, "ids", schema, "a direct connection keeps to its path, as the library's does")
+}
+
+func TestGrantThatArrivesWhileGuiddWaitsMakesNoSecondStore(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t)
+	pg.Exec("CREATE USER app PASSWORD 'hunter2'; CREATE SCHEMA ids; CREATE SCHEMA earlier; REVOKE CREATE ON SCHEMA public FROM PUBLIC")
+	address := pg.DSNFor(pg.Addr, "app", "hunter2") + "&search_path=earlier,ids,public"
+	store, err := (&location{&address, "messages", slog.Default()}).resolve(0, 7, true)
+	require.NoError(t, err)
+	s := newSupervisor(store.open, guid.Standard(), clock.New(), slog.New(slog.DiscardHandler))
+	_, err = s.acquire(t.Context())
+	require.ErrorContains(t, err, `cannot be created in "public"`)
+
+	acquireFromIDs := func(want int) {
+		g, err := s.acquire(t.Context())
+		require.NoError(t, err)
+		t.Cleanup(func() { _ = g.Close() })
+		assert.Len(t, workersOf(t, "-store", pg.DSN()+"&search_path=ids"), want)
+	}
+	pg.Exec("GRANT ALL ON SCHEMA ids, public TO app")
+	acquireFromIDs(1)
+
+	reserveWithLibrary(t, pg.DB, sqlstore.Postgres, "another", sqlstore.WithSchema("earlier"))
+	pg.Exec("GRANT ALL ON SCHEMA earlier TO app; GRANT ALL ON ALL TABLES IN SCHEMA earlier TO app")
+	acquireFromIDs(2) // once it has held a worker, it stays with that store
 }
 
 func TestMySQLDatabaseInOtherCapitalsIsTheSameStore(t *testing.T) {

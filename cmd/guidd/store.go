@@ -136,16 +136,24 @@ type database struct {
 	login func(context.Context) (schema string, err error)
 }
 
-// target's opener logs in each time. The first login that succeeds fixes the schema, so the store never moves.
+// target's opener logs in each time, and returns the store in the schema that this login chooses.
+// A grant or a migration that arrives while guidd waits can change that choice.
 func (d database) target(name string, workers sqlstore.Option) (target, error) {
 	store, err := sqlstore.New(d.db, d.dialect, name, workers) // checks the name before any connection is made
-	fixed := false
+	var chosen string
 	return target{d.label, func(ctx context.Context) (guid.ManagedStore, error) {
 		schema, err := d.login(ctx)
-		if err == nil && !fixed && schema != "" {
-			store, err = sqlstore.New(d.db, d.dialect, name, workers, sqlstore.WithSchema(schema))
+		if err != nil || schema == chosen {
+			return store, err
 		}
-		fixed = fixed || err == nil
+		options := []sqlstore.Option{workers}
+		if schema != "" {
+			options = append(options, sqlstore.WithSchema(schema))
+		}
+		moved, err := sqlstore.New(d.db, d.dialect, name, options...)
+		if err == nil {
+			store, chosen = moved, schema
+		}
 		return store, err
 	}}, err
 }

@@ -109,8 +109,10 @@ func (s *supervisor) acquire(ctx context.Context) (g *guid.GUID, err error) {
 	}
 	if err != nil {
 		s.obstacle.Store(new(err))
+		return nil, err
 	}
-	return g, err
+	s.open = always(store) // every later worker must come from the same store
+	return g, nil
 }
 
 // install puts g to use. The old generator was kept until now, so that it still serves if there is

@@ -116,6 +116,7 @@ func TestPostgresOverTLS(t *testing.T) {
 		"sslmode=require": "", "sslmode=require&" + ca: "", "sslmode=verify-ca&" + ca: "", "sslmode=verify-full&" + ca: "",
 		"sslmode=require&" + other: stranger, "sslmode=verify-ca&" + other: stranger, "sslmode=verify-full&" + other: stranger,
 		other: ignored, "sslmode=prefer&" + other: ignored, "sslmode=disable&" + other: ignored, "sslmode=require&sslrootcert=": ignored,
+		"sslmode=verify-ca&sslrootcert=": "needs sslrootcert",
 	})
 }
 
