@@ -16,7 +16,7 @@ var (
 	//go:embed function.sql
 	installTemplate string
 	// nextTemplate is the body of snowguid_next(). The installation passes it through SQL's format(),
-	// with the names of the two sequences and the list of workers.
+	// with the names of the two sequences, the list of workers, and the function's own name.
 	//
 	//go:embed next.sql
 	nextTemplate string

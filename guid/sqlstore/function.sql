@@ -17,6 +17,9 @@ BEGIN
   IF here IS NULL THEN
     RAISE 'snowguid: no schema of the search_path exists';
   END IF;
+  IF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
+    RAISE 'snowguid: this transaction cannot see new claims or installations; begin it with SET TRANSACTION ISOLATION LEVEL READ COMMITTED';
+  END IF;
   PERFORM pg_advisory_xact_lock({installLock});
 
   FOR found_one IN
@@ -47,9 +50,6 @@ BEGIN
   -- No generator may hold the worker. This takes a lock and then reads the stores' rows. A claim writes
   -- its row and then looks for the lock and the function. So at least one of the two sees the other.
   IF NOT unchanged THEN
-    IF current_setting('transaction_isolation') NOT LIKE 'read %' THEN
-      RAISE 'snowguid: this transaction cannot see new claims; begin it with SET TRANSACTION ISOLATION LEVEL READ COMMITTED';
-    END IF;
     PERFORM pg_advisory_xact_lock({workerLockClass}, {workerLock});
     FOR found_one IN
       SELECT oid::regclass AS rows, has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT') AS readable
@@ -111,7 +111,7 @@ BEGIN
 
   -- The function has its owner's rights, so callers need none that would let them set the sequence back.
   EXECUTE format('CREATE OR REPLACE FUNCTION %s.snowguid_next() RETURNS bigint LANGUAGE plpgsql SECURITY DEFINER AS %L', here, format($body$
-{next}$body$, last_id, flush, array_to_string({worker}::bigint || array_remove(workers, {worker}::bigint), ',')));
+{next}$body$, last_id, flush, array_to_string({worker}::bigint || array_remove(workers, {worker}::bigint), ','), here || '.snowguid_next()'));
 
   EXECUTE format('CREATE OR REPLACE FUNCTION %s.snowguid_time(id bigint) RETURNS timestamptz LANGUAGE plpgsql
     IMMUTABLE STRICT PARALLEL SAFE SET search_path = pg_catalog, pg_temp AS %L', here, $body$

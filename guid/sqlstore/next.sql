@@ -47,6 +47,13 @@ BEGIN
     END IF;
     LOOP
       last := coalesce(pg_sequence_last_value(%1$L), 0);
+      -- A call that waited for a change of worker is still in the former function. It asks the new one.
+      IF last & {workerMask} <> {workerField} THEN
+        IF strpos(pg_get_functiondef(to_regprocedure(%4$L)), label) = 0 THEN
+          id := %4$s;
+          RAISE SQLSTATE 'SG000';
+        END IF;
+      END IF;
       last_tick := (last - {workerField}) >> {tickShift}; -- a gap counts as part of the tick before it
       tick := {tickNow};
       EXIT WHEN tick NOT BETWEEN 0 AND {lastTick};

@@ -41,6 +41,16 @@ func TestRunningTheTextAgain(t *testing.T) {
 	assert.IsIncreasing(t, append(ids, one(t, pg.DB)))
 }
 
+func TestAnOldSnapshotCannotUndoAChangeOfWorker(t *testing.T) {
+	t.Parallel()
+	pg, l := sqltest.Postgres(t), guid.Standard()
+	require.NoError(t, install(t, pg.DB, l, worker))
+	stale := begin(t, pg.DB)
+	exec(t, stale, "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+	require.NoError(t, install(t, pg.DB, l, 5))
+	require.ErrorContains(t, install(t, stale, l, worker), "READ COMMITTED")
+}
+
 func TestNoIDIsInATickThatBeganBeforeTheInstallation(t *testing.T) {
 	t.Parallel()
 	pg, l := sqltest.Postgres(t), parse(t, "epoch=2020-01-01T00:00:00Z tick=500ms bits=time:32,worker:5,sequence:12")

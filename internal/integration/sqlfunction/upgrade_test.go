@@ -44,6 +44,37 @@ func TestChangingTheWorkerUnderLoadFailsNoCallAndRepeatsNoID(t *testing.T) {
 	assert.Zero(t, repeats(traffic.stop(t)))
 }
 
+// The clock was ahead, so the former worker has used the present tick already.
+func TestACallThatWaitsForAChangeOfWorkerGetsTheNewOne(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	clock := pg.FakeClock()
+	for _, name := range []string{narrow, narrowWide} {
+		l := parse(t, name)
+		clock.Set(time.Second)
+		reinstall(t, pg, l)
+		before := take(t, pg.DB, 200)
+		clock.Set(0)
+		change, caller, result := begin(t, pg.DB), connect(t, pg.DB), make(chan []guid.ID)
+		exec(t, change, "ALTER SEQUENCE snowguid_last_id RESTART")
+		require.NoError(t, install(t, change, l, 5))
+		go func() {
+			ids, err := query(t.Context(), caller, selectIDs, 1)
+			assert.NoError(t, err)
+			result <- ids
+		}()
+		require.Eventually(t, func() bool {
+			return scalar[bool](t, pg.DB, "SELECT count(*) > 0 FROM pg_locks WHERE NOT granted")
+		}, time.Minute, time.Millisecond)
+		require.NoError(t, change.Commit())
+		ids := <-result
+		require.Len(t, ids, 1)
+		assert.Zero(t, repeats(before, ids), name)
+		assert.EqualValues(t, 5, decode(t, l, ids[0]).Worker, name)
+		assert.Equal(t, ids[0], scalar[guid.ID](t, caller, "SELECT lastval()"), name)
+	}
+}
+
 func TestUpgradeGoesOnAboveTheLastID(t *testing.T) {
 	t.Parallel()
 	pg := sqltest.Postgres(t, "fsync=off")
