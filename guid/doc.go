@@ -37,6 +37,7 @@
 // A glitch is a step of over a second, by a clock that was right, which is later undone.
 //
 //   - With NewGUID, a directory or SQLite, the step must be forward, and be undone within a minute.
+//     It must not come within a minute of a step back of the same size, whose end it would look like.
 //     A generator from NewGUID must also have made its first ID before the step.
 //   - With PostgreSQL, MySQL or Redis, the server's clock must stay right. The step may then last for
 //     any time, and a step back is covered too, once the server has answered. A call's deadline must

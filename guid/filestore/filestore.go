@@ -29,8 +29,8 @@ type Store struct {
 // Option changes a setting of [New].
 type Option func(*Store)
 
-// WithWindow sets how far ahead a holder reserves. A write to the disk may take two thirds of that
-// before calls wait for it, and a crashed holder's worker is of no use for up to all of it.
+// WithWindow sets how long a lease lasts. A write to the disk may take two thirds of that before calls
+// wait for it. After a crash, the worker's next user may have to wait for all of it.
 // The default is 3s.
 func WithWindow(d time.Duration) Option { return func(s *Store) { s.window = d } }
 

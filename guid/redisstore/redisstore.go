@@ -35,12 +35,12 @@ func WithWorkers(first, last int64) Option {
 	return func(s *Store) { s.settings.Workers = &[2]int64{first, last} }
 }
 
-// WithWindow sets how far ahead a holder reserves. It rides out an outage of two thirds of that.
-// The default is 10s. All users of a name must agree on it.
+// WithWindow sets how long a lease lasts. A generator works through an outage of two thirds of that.
+// The default is 10s. All processes that share a store must use the same window.
 func WithWindow(d time.Duration) Option { return func(s *Store) { s.settings.Window = d } }
 
 // WithMaxSkew sets how far a client's clock may be from the server's. The default is 2s.
-// All users of a name must agree on it.
+// All processes that share a store must use the same value.
 func WithMaxSkew(d time.Duration) Option { return func(s *Store) { s.settings.Skew = d } }
 
 // New returns the store kept under the key "snowguid:" + name. It does no I/O.

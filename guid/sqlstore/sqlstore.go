@@ -36,8 +36,9 @@ func WithWorkers(first, last int64) Option {
 	return func(s *Store) { s.settings.Workers = &[2]int64{first, last} }
 }
 
-// WithWindow sets how far ahead a holder reserves: nearly how long an outage it rides out, and how
-// long a crashed holder's worker stays taken. The default is 2m. Users of a name may differ in it.
+// WithWindow sets how long a lease lasts. A generator works through an outage of nearly that length,
+// and a process that crashes keeps its worker for that long. The default is 2m. Processes that share
+// a store may use different windows.
 func WithWindow(d time.Duration) Option { return func(s *Store) { s.settings.Window = d } }
 
 // WithMaxSkew sets how far a client's clock may be from the database's when it claims a worker.
