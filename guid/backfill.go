@@ -89,7 +89,7 @@ func (b *Backfill) At(t time.Time) (ID, error) {
 		if v.next.tick > row.tick { // a spill
 			demand = l.perTick()
 		}
-		v.next.used = firstSequence(l, demand, uint64(v.next.tick))
+		v.next.used = firstSequence(l.perTick(), demand, uint64(v.next.tick))
 	}
 	b.last, b.floor = position{tick: v.next.tick, used: v.next.used + 1}, row.elapsed
 	return l.pack(v.next.tick, b.worker, v.next.used), nil

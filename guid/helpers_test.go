@@ -73,7 +73,7 @@ func fill(t *testing.T, g *guid.GUID, n int) []guid.ID {
 
 // openTick takes enough IDs, one by one, to open the tick to the fast path. It returns the last.
 func openTick(t *testing.T, g *guid.GUID) (last guid.ID) {
-	for range 40 {
+	for range 90 {
 		last = next(t, g)
 	}
 	return last

@@ -9,8 +9,8 @@ const (
 	// reuseCycles is how long a reading of the clock is reused: 3 µs on a counter of 2.6 GHz.
 	reuseCycles = 8000
 	// reuseMargin is the end of a tick, in which no reading is reused. It is reuseCycles at 250 MHz,
-	// a quarter of the least speed that host.CycleCounter has.
-	reuseMargin = 32 * time.Microsecond
+	// a quarter of the least speed that host.CycleCounter has, and 1 µs for a reading that was rounded down.
+	reuseMargin = 33 * time.Microsecond
 )
 
 // A reuse lets calls skip the clock, which is most of their cost. Once the clock has shown that a

@@ -24,35 +24,40 @@ import (
 type sequencer struct {
 	open atomic.Pointer[openTick] // written under mu; nil whenever the queue is not empty
 
-	mu     sync.Mutex
-	worker int64 // -1 until one is assigned
-	last   position
-	demand int64  // how many IDs last's tick was expected to issue
-	issued uint64 // lacks the IDs of the open tick
+	mu          sync.Mutex
+	workerField ID // the worker's bits of an ID
+	last        position
+	issued      uint64 // lacks the IDs of the open tick
 
 	// These never change.
-	quietIDs int64  // a tick is busy, and is opened, if it issues more than this
-	seed     uint64 // for firstSequence
-	stride   ID     // between successive IDs of a tick
-	layout   Layout
+	quietIDs           int64  // a tick is busy, and is opened, if it issues more than this
+	seed               uint64 // for firstSequence
+	perTick            int64
+	stride, tickStride ID // between successive IDs of a tick, and between ticks
 	timeSource
 
 	// mu guards these too.
 	queue    queue
 	leaseEnd leaseEnd
 	watch    clockWatch
-	handles  int  // open ones
-	polling  bool // a timer is set for pollLocked
+	worker   int64 // -1 until one is assigned
+	handles  int   // open ones
+	polling  bool  // a timer is set for pollLocked
 	tolerance
 	renewalFailures, workerChanges uint64
 	skew                           time.Duration // Stats.StoreSkew
 
 	// These need no lock.
+	layout          Layout
 	acquired        bool          // a store assigns the worker
 	maxWait         time.Duration // for a server to settle a step
 	prompt          chan struct{}
 	failures, waits atomic.Uint64
 }
+
+// maxQuietIDs is how many IDs a tick issues under the lock. Opening a tick costs about as much as the
+// lock does for that many calls.
+const maxQuietIDs = 80
 
 // pollInterval is how often an open generator reads its clock, calls or none.
 const pollInterval = 2 * time.Second
@@ -65,7 +70,8 @@ func newSequencer(set *settings) *sequencer {
 	l := &s.layout
 	l.Epoch = l.start(0)
 	_, shift := l.shifts()
-	s.origin, s.stride, s.quietIDs = s.clock.Now(), 1<<shift, min((l.perTick()+3)/4, s.quietCalls())
+	s.perTick, s.stride, s.tickStride = l.perTick(), 1<<shift, l.pack(1, 0, 0)
+	s.origin, s.quietIDs = s.clock.Now(), min((s.perTick+3)/4, maxQuietIDs)
 	s.last, s.leaseEnd.tick = usedUp(l, -1), l.ticks()-1
 	s.watch = clockWatch{
 		timeSource: &s.timeSource, layout: l, epoch: l.Epoch.UnixNano(), tickLength: l.Tick,
@@ -84,35 +90,39 @@ func (s *sequencer) takeFast(want int64, prev ID) run {
 		cycles = s.cycles()
 	}
 	t := s.open.Load()
-	if t == nil {
-		return s.takeQuiet(want, prev, cycles)
-	}
-	if t.reuse.valid(cycles) || t.confirm(cycles, s.clock.Since(s.origin)) {
+	if t != nil && (t.reuse.valid(cycles) || t.confirm(cycles, s.clock.Since(s.origin))) {
 		return t.take(want, prev)
 	}
-	return run{}
+	return s.takeQuiet(want, prev, cycles, t)
 }
 
-// takeQuiet serves a tick that is not busy, under the lock, if the clock has simply moved on. At
-// everyday rates that is every call. It restates a part of decideLocked because such calls run on
-// cold caches, where takeOrQueue costs ten times as much.
-func (s *sequencer) takeQuiet(want int64, prev ID, cycles uint64) (r run) {
+// takeQuiet serves a call under the lock, if the clock has simply moved on, and opens the tick once it
+// is busy. At everyday rates it serves every call. It restates a part of decideLocked because such
+// calls run on cold caches, where takeOrQueue costs ten times as much.
+//
+// ended is an open tick that the call has found to be over, or nil.
+func (s *sequencer) takeQuiet(want int64, prev ID, cycles uint64, ended *openTick) (r run) {
 	if !s.mu.TryLock() {
 		if prev != 0 && s.until(s.startOf(prev)) > 0 {
 			return run{} // clients could otherwise keep the lock busy with IDs from the future
 		}
 		s.mu.Lock()
 	}
+	if ended != nil && s.open.Load() == ended {
+		s.sealLocked()
+	}
 	w := &s.watch
 	unshared := s.open.Load() == nil && s.queue.empty() // nobody else has a claim on the next ID
-	if unshared && s.issued > 0 && w.normal && (w.reuse.valid(cycles) || w.advance(cycles)) {
+	if unshared && s.issued > 0 && w.normal && (ended == nil && w.reuse.valid(cycles) || w.advance(cycles)) {
 		at := s.last
 		if w.tick > at.tick {
 			at = position{tick: w.tick}
 		}
-		usable := at.tick == w.tick && at.used < s.layout.perTick() && at.tick <= s.leaseEnd.tick
-		if usable && at.issued() < s.quietIDs && (prev == 0 || s.layout.pack(at.tick, s.worker, at.used) > prev) {
-			r = s.takeLocked(at, want)
+		usable := at.tick == w.tick && at.used < s.perTick && at.tick <= s.leaseEnd.tick
+		if usable && (prev == 0 || s.idLocked(at.tick, at.used) > prev) {
+			if r = s.takeLocked(at, want); at.issued() >= s.quietIDs {
+				s.openQuietLocked(cycles)
+			}
 		}
 	}
 	s.mu.Unlock()
@@ -366,7 +376,7 @@ func (s *sequencer) halt() {
 // assignLocked makes later IDs carry worker, and lie in ticks above both floor and the last one used.
 func (s *sequencer) assignLocked(worker, floor int64) {
 	s.sealLocked()
-	s.worker = worker
+	s.worker, s.workerField = worker, s.layout.pack(0, worker, 0)
 	s.last = usedUp(&s.layout, max(s.last.tick, floor))
 	if worker == 0 && s.last.tick < 0 {
 		s.last = position{0, 1, 1} // steps over the ID 0
@@ -493,42 +503,52 @@ func (s *sequencer) decideLocked(now reading) (verdict, error) {
 	return v, nil
 }
 
-// takeLocked takes up to want IDs at the position of a ready verdict.
-func (s *sequencer) takeLocked(at position, want int64) run {
-	if at.used == 0 {
-		at.used = s.beginTickLocked(at.tick, want)
-		at.skipped = at.used
-	}
-	count := min(want, s.layout.perTick()-at.used)
-	s.last = position{at.tick, at.used + count, at.skipped}
-	s.issued += uint64(count)
-	return run{s.layout.pack(at.tick, s.worker, at.used), count}
+// idLocked is Layout.pack, from parts that were worked out beforehand.
+func (s *sequencer) idLocked(tick, sequence int64) ID {
+	return ID(tick)*s.tickStride + s.workerField + ID(sequence)*s.stride
 }
 
-// beginTickLocked estimates how many IDs a new tick will issue, and returns its first sequence number.
-func (s *sequencer) beginTickLocked(tick, want int64) int64 {
-	s.demand = max(want, s.queue.length())
+// takeLocked takes up to want IDs at the position of a ready verdict.
+func (s *sequencer) takeLocked(at position, want int64) run {
+	if at.used == 0 && s.system {
+		at.used = s.firstSequenceLocked(at.tick, want)
+		at.skipped = at.used
+	}
+	count := min(want, s.perTick-at.used)
+	s.last = position{at.tick, at.used + count, at.skipped}
+	s.issued += uint64(count)
+	return run{s.idLocked(at.tick, at.used), count}
+}
+
+// firstSequenceLocked estimates how many IDs a new tick will issue, and chooses its first sequence number.
+func (s *sequencer) firstSequenceLocked(tick, want int64) int64 {
+	demand := max(want, s.queue.length())
 	if tick == s.last.tick+1 || !s.queue.empty() {
-		s.demand = max(s.demand, s.last.issued())
+		demand = max(demand, s.last.issued())
 	}
-	if !s.system {
-		return 0
+	// The time differs even between copies of one process, which share the seed.
+	return firstSequence(s.perTick, demand, s.seed^uint64(s.watch.elapsed))
+}
+
+// openQuietLocked opens the tick that takeQuiet has just used, unless that has ended meanwhile.
+func (s *sequencer) openQuietLocked(cycles uint64) {
+	if now, ok := s.watch.advanceToOpen(cycles); ok && now.tick == s.last.tick {
+		s.openLocked(now)
 	}
-	return firstSequence(&s.layout, s.demand, s.seed^s.watch.entropy)
 }
 
 // openLocked opens the rest of the tick just used to the fast path, until the clock's own tick ends.
-// It does so only if the tick is busy, or is expected to be.
+// It waits until the tick is busy, so that light traffic allocates nothing.
 func (s *sequencer) openLocked(now reading) {
-	if max(s.last.issued(), s.demand) <= s.quietIDs || s.last.used == s.layout.perTick() || now.saturated() {
+	if s.last.issued() <= s.quietIDs || s.last.used == s.perTick || now.saturated() {
 		return
 	}
 	t := &openTick{
 		from:   now.monotonic,
 		until:  now.monotonic + (s.layout.offset(now.tick+1) - now.elapsed),
-		base:   s.layout.pack(s.last.tick, s.worker, 0),
+		base:   s.idLocked(s.last.tick, 0),
 		stride: s.stride,
-		size:   s.layout.perTick(),
+		size:   s.perTick,
 	}
 	t.reuse.reset(&now)
 	t.used.Store(s.last.used)

@@ -9,8 +9,8 @@ import "math/bits"
 // The choice leaves room for twice the demand, so a busy tick starts at the bottom and no call waits
 // for it. Even then it may skip a 2,048th of the range at most: in the standard layout, one number.
 // If it never did, every second ID of a saturated worker would be even.
-func firstSequence(l *Layout, demand int64, entropy uint64) int64 {
-	half := l.perTick() / 2
+func firstSequence(perTick, demand int64, entropy uint64) int64 {
+	half := perTick / 2
 	choices := max(min(2*(half-min(demand, half)), half), half/1024)
 	first, _ := bits.Mul64(mix(entropy), uint64(choices))
 	return int64(first)

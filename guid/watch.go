@@ -26,15 +26,6 @@ type timeSource struct {
 	suspended func() time.Duration // how long the host has slept
 }
 
-// quietCalls is how many calls in a tick it takes to make opening it worth its cost, a microsecond
-// or so. That is many if a quiet call is nearly as quick as one on an open tick.
-func (s *timeSource) quietCalls() int64 {
-	if s.cycles != nil || s.system && host.HasWallClock {
-		return 512
-	}
-	return 32
-}
-
 // A reading is the generator's time at one moment.
 type reading struct {
 	time    time.Time     // what IDs carry: the wall clock, or steady time during a step that is not followed
@@ -68,7 +59,7 @@ type clockWatch struct {
 	hostWall     bool          // host.WallClock gives the same ticks as the clock does
 	tick         int64         // of the latest reading
 	reuse        reuse         // of that reading
-	entropy      uint64        // its nanoseconds, which differ even between copies of one process
+	elapsed      time.Duration // its time, since the epoch
 	epoch        int64         // in Unix nanoseconds, which may wrap
 	tickLength   time.Duration // the layout's
 	checkedUntil time.Duration // up to this time since the epoch, the wall clock needs no check
@@ -108,9 +99,20 @@ func (w *clockWatch) advance(cycles uint64) bool {
 	if elapsed < 0 || tick < w.tick || elapsed > w.checkedUntil && !w.check(elapsed) {
 		return false
 	}
-	w.tick, w.entropy = tick, uint64(elapsed)
+	w.tick, w.elapsed = tick, elapsed
 	w.reuse.begin(cycles, w.tickLength-elapsed%w.tickLength)
 	return true
+}
+
+// advanceToOpen is advance, and returns as much of a reading as it takes to open a tick.
+func (w *clockWatch) advanceToOpen(cycles uint64) (now reading, ok bool) {
+	now.cycles, now.counted, now.monotonic = cycles, w.reuse.length > 0, w.clock.Since(w.origin)
+	ok = w.advance(cycles)
+	now.tick, now.elapsed = w.tick, w.elapsed
+	if w.hostWall {
+		now.elapsed += time.Microsecond // it was rounded down, and the open tick must not end late
+	}
+	return now, ok
 }
 
 // check reports whether a reading of the wall clock agrees with steady time.
@@ -137,7 +139,7 @@ func (w *clockWatch) observe(lastTick int64, skipHold bool, t tolerance) (readin
 	}
 	now.still = now.real - w.stillSince
 
-	w.tick, w.entropy, w.bias = now.tick, uint64(now.elapsed), l.elapsed(w.steady.zero)
+	w.tick, w.elapsed, w.bias = now.tick, now.elapsed, l.elapsed(w.steady.zero)
 	w.normal = !w.steady.inDoubt() && !w.inRollback && !w.switching && invalid == nil && !now.saturated()
 	w.hostWall = host.HasWallClock && w.system && now.physical && w.ticksOnMicroseconds()
 	w.uncheckedFor = min(t.jumpLimit, maxUnchecked)

@@ -53,7 +53,7 @@ func measure(counter func() uint64) measurement {
 	return best
 }
 
-// maxStep is small beside the 32 µs at the end of a tick in which a generator reuses no reading of the clock.
+// maxStep is small beside the 33 µs at the end of a tick in which a generator reuses no reading of the clock.
 const maxStep = 2 * time.Microsecond
 
 // scale returns a factor that makes the counter count at 1 GHz or more, or 0 if it should not be used.
