@@ -12,10 +12,11 @@ import (
 // preempted while it holds an old one can take only that one's IDs, and none once it is sealed.
 type openTick struct {
 	from, until  time.Duration // the tick is current while the monotonic clock reads within [from, until)
-	reuse        reuse         // of the latest reading that showed it to be current
+	reuse        atomic.Uint64 // of the latest reading that showed it to be current
 	base, stride ID            // sequence n is the ID base + n*stride
 	size         int64         // IDs in a tick
-	_            [8]byte       // gives used a cache line to itself, so that adds do not evict the fields above
+	counted      bool          // as in a reading
+	_            [15]byte      // gives used a cache line to itself, so that adds do not evict the fields above
 	used         atomic.Int64  // sequence numbers taken; failed adds push it past size, harmlessly
 	_            [56]byte
 }
@@ -33,7 +34,9 @@ func (t *openTick) confirm(cycles uint64, now time.Duration) bool {
 	if !t.covers(now) {
 		return false
 	}
-	t.reuse.begin(cycles, t.until-now)
+	if r, ok := beginReuse(cycles, t.counted, t.until-now); ok {
+		t.reuse.Store(uint64(r))
+	}
 	return true
 }
 

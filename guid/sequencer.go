@@ -74,7 +74,7 @@ func newSequencer(set *settings) *sequencer {
 	s.origin, s.quietIDs = s.clock.Now(), min((s.perTick+3)/4, maxQuietIDs)
 	s.last, s.leaseEnd.tick = usedUp(l, -1), l.ticks()-1
 	s.watch = clockWatch{
-		timeSource: &s.timeSource, layout: l, epoch: l.Epoch.UnixNano(), tickLength: l.Tick,
+		timeSource: &s.timeSource, layout: l, epoch: l.Epoch.UnixNano(), ticks: newDivider(l.Tick),
 		onStep: s.promptKeeper, tick: -1, stillTick: -1,
 	}
 	_, _ = s.observe() // begins steady time; calls will meet any fault themselves
@@ -90,7 +90,7 @@ func (s *sequencer) takeFast(want int64, prev ID) run {
 		cycles = s.cycles()
 	}
 	t := s.open.Load()
-	if t != nil && (t.reuse.valid(cycles) || t.confirm(cycles, s.clock.Since(s.origin))) {
+	if t != nil && (reuse(t.reuse.Load()).valid(cycles) || t.confirm(cycles, s.clock.Since(s.origin))) {
 		return t.take(want, prev)
 	}
 	return s.takeQuiet(want, prev, cycles, t)
@@ -544,13 +544,14 @@ func (s *sequencer) openLocked(now reading) {
 		return
 	}
 	t := &openTick{
-		from:   now.monotonic,
-		until:  now.monotonic + (s.layout.offset(now.tick+1) - now.elapsed),
-		base:   s.idLocked(s.last.tick, 0),
-		stride: s.stride,
-		size:   s.perTick,
+		from:    now.monotonic,
+		until:   now.monotonic + (s.layout.offset(now.tick+1) - now.elapsed),
+		base:    s.idLocked(s.last.tick, 0),
+		stride:  s.stride,
+		size:    s.perTick,
+		counted: now.counted,
 	}
-	t.reuse.reset(&now)
+	t.reuse.Store(uint64(noReuse(now.cycles)))
 	t.used.Store(s.last.used)
 	s.open.Store(t)
 }

@@ -57,11 +57,12 @@ type clockWatch struct {
 	// What advance uses. The fields are adjacent, to save cache misses.
 	normal       bool          // the latest observe showed nothing that advance cannot handle
 	hostWall     bool          // host.WallClock gives the same ticks as the clock does
+	counted      bool          // as in the latest reading by observe
 	tick         int64         // of the latest reading
 	reuse        reuse         // of that reading
 	elapsed      time.Duration // its time, since the epoch
 	epoch        int64         // in Unix nanoseconds, which may wrap
-	tickLength   time.Duration // the layout's
+	ticks        divider       // by the layout's tick
 	checkedUntil time.Duration // up to this time since the epoch, the wall clock needs no check
 	uncheckedFor time.Duration // how far checkedUntil is set ahead
 	bias         time.Duration // steady time since the epoch, less monotonic time
@@ -95,18 +96,20 @@ func (w *clockWatch) advance(cycles uint64) bool {
 	} else {
 		elapsed = time.Duration(w.clock.Now().UnixNano() - w.epoch)
 	}
-	tick := int64(elapsed / w.tickLength)
+	tick, left := w.ticks.divide(elapsed)
 	if elapsed < 0 || tick < w.tick || elapsed > w.checkedUntil && !w.check(elapsed) {
 		return false
 	}
 	w.tick, w.elapsed = tick, elapsed
-	w.reuse.begin(cycles, w.tickLength-elapsed%w.tickLength)
+	if r, ok := beginReuse(cycles, w.counted, left); ok {
+		w.reuse = r
+	}
 	return true
 }
 
 // advanceToOpen is advance, and returns as much of a reading as it takes to open a tick.
 func (w *clockWatch) advanceToOpen(cycles uint64) (now reading, ok bool) {
-	now.cycles, now.counted, now.monotonic = cycles, w.reuse.length > 0, w.clock.Since(w.origin)
+	now.cycles, now.counted, now.monotonic = cycles, w.counted, w.clock.Since(w.origin)
 	ok = w.advance(cycles)
 	now.tick, now.elapsed = w.tick, w.elapsed
 	if w.hostWall {
@@ -144,13 +147,13 @@ func (w *clockWatch) observe(lastTick int64, skipHold bool, t tolerance) (readin
 	w.hostWall = host.HasWallClock && w.system && now.physical && w.ticksOnMicroseconds()
 	w.uncheckedFor = min(t.jumpLimit, maxUnchecked)
 	w.checkedUntil = now.elapsed + w.uncheckedFor
-	w.reuse.reset(&now)
+	w.reuse, w.counted = noReuse(now.cycles), now.counted
 	return now, invalid
 }
 
 // ticksOnMicroseconds reports whether a time stays in its tick when it is rounded down to a microsecond.
 func (w *clockWatch) ticksOnMicroseconds() bool {
-	return w.tickLength%time.Microsecond == 0 && w.layout.Epoch.Nanosecond()%1000 == 0
+	return w.layout.Tick%time.Microsecond == 0 && w.layout.Epoch.Nanosecond()%1000 == 0
 }
 
 // countRollback serves Stats.Rollbacks. A rollback begins when the tick falls, and counts once,
