@@ -111,9 +111,9 @@ func (s *sequencer) takeQuiet(want int64, prev ID, cycles uint64, ended *openTic
 	if ended != nil && s.open.Load() == ended {
 		s.sealLocked()
 	}
-	w := &s.watch
-	unshared := s.open.Load() == nil && s.queue.empty() // nobody else has a claim on the next ID
-	if unshared && s.issued > 0 && w.normal && (ended == nil && w.reuse.valid(cycles) || w.advance(cycles)) {
+	if w := &s.watch; s.open.Load() != nil {
+		r = s.takeOpenLocked(want, prev)
+	} else if s.queue.empty() && s.issued > 0 && w.normal && (ended == nil && w.reuse.valid(cycles) || w.advance(cycles)) {
 		at := s.last
 		if w.tick > at.tick {
 			at = position{tick: w.tick}
@@ -133,10 +133,8 @@ func (s *sequencer) takeQuiet(want int64, prev ID, cycles uint64, ended *openTic
 func (s *sequencer) takeOrQueue(want int64, budget waitBudget) (*waiter, reply) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if t := s.open.Load(); t != nil && t.taken() < t.size && t.covers(s.clock.Since(s.origin)) {
-		if r := t.take(want, 0); r.count > 0 { // another caller has just opened it
-			return nil, reply{run: r}
-		}
+	if r := s.takeOpenLocked(want, 0); r.count > 0 {
+		return nil, reply{run: r}
 	}
 	s.sealLocked()
 	now, err := s.observeLocked()
@@ -501,6 +499,14 @@ func (s *sequencer) decideLocked(now reading) (verdict, error) {
 		s.sealLocked()
 	}
 	return v, nil
+}
+
+// takeOpenLocked takes from a tick that another call may have opened while this one waited for the lock.
+func (s *sequencer) takeOpenLocked(want int64, prev ID) run {
+	if t := s.open.Load(); t != nil && t.taken() < t.size && t.covers(s.clock.Since(s.origin)) {
+		return t.take(want, prev)
+	}
+	return run{}
 }
 
 // idLocked is Layout.pack, from parts that were worked out beforehand.
