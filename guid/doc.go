@@ -16,16 +16,16 @@
 // # Promises
 //
 //  1. IDs are unique, if each worker number is assigned by only one store, or only by you.
-//     With Acquire this holds through crashes, restarts, pauses and whatever the host's clock does,
-//     within the limits that the store documents. With NewGUID it holds among the generators of a
-//     process that use the same clock. It also holds across a restart, unless the clock is still behind
-//     the old process's last ID when the new one makes its first, or [WithMaxDrift] has been lowered.
+//     With Acquire this holds through crashes, restarts, suspended processes and whatever the host's
+//     clock does, within the limits that the store documents. With NewGUID it holds among the
+//     generators of a process that use the same clock. It also holds across a restart, if the clock
+//     has passed the old process's last ID and [WithMaxDrift] has not been lowered.
 //     A process that is restored from a snapshot can repeat the IDs of its original.
 //  2. IDs increase. If one call on a generator returns before another starts, the later ID is
 //     larger. This is not the order in which rows are committed, so "id > cursor" can miss rows.
-//  3. IDs have the true time. While the clock does not step, and without WithMaxDrift, an ID's tick
-//     lies between the start and the end of its call. Where the processor's cycle counter is used, it
-//     must not fall below 250 MHz, which is a quarter of the slowest that is used at all.
+//  3. IDs have the true time. While nobody sets the clock, and without WithMaxDrift, an ID's tick lies
+//     between the start and the end of its call. On Linux this relies on the processor's cycle
+//     counter, which must not slow from its 1 GHz or more to under 250 MHz.
 //  4. A clock glitch fails no call, and gives no ID from the future. This holds with default settings
 //     (see [WithMaxForwardJump]), under the conditions below.
 //  5. No failure is silent. A call returns a positive ID and nil, or 0 and an error. A failed call
@@ -34,14 +34,15 @@
 //
 // # The conditions of promise 4
 //
-// A glitch is a step of over a second, by a clock that was right, which is later undone.
+// A step is a jump of the clock by over a second. A glitch is a step, by a clock that was right, which
+// is later undone.
 //
 //   - With NewGUID, a directory or SQLite, the step must be forward, and be undone within a minute.
 //     It must not come within a minute of a step back of the same size, whose end it would look like.
 //     A generator from NewGUID must also have made its first ID before the step.
 //   - With PostgreSQL, MySQL or Redis, the server's clock must stay right. The step may then last for
 //     any time, and a step back is covered too, once the server has answered. A call's deadline must
-//     leave MaxWait for that answer.
+//     leave a second for that answer, or as long as [WithMaxWait] says.
 //
 // A server on the same host shares the host's glitches, and two clocks that agree are believed. IDs
 // are then made with the wrong time, and after the glitch every call returns a [*RollbackError] until

@@ -32,7 +32,7 @@ func Example() {
 // In your own tests, a mock clock makes IDs repeatable and clock faults easy to stage.
 func Example_mockClock() {
 	mock := clock.NewMock()
-	mock.Set(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)) // a new mock reads 1970, before the epoch
+	mock.Set(time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)) // a new mock reads 1970, too early for an ID
 	g, err := guid.NewGUID(7, guid.WithClock(mock))
 	if err != nil {
 		log.Fatal(err)

@@ -36,8 +36,8 @@ func NewGUID(worker int64, opts ...Option) (*GUID, error) {
 }
 
 // Acquire returns a generator whose worker number comes from s. Call it once when the process starts,
-// share the generator, and close it at exit. Its IDs are unique through crashes, restarts, pauses and
-// clock faults.
+// share the generator, and close it at exit. Its IDs are unique through crashes, restarts and clock
+// faults.
 //
 // The generator holds its worker on a lease, which it renews in the background, so that a call does
 // no I/O. If it loses the worker, it takes another by itself. ctx bounds only the call to Acquire.

@@ -11,8 +11,8 @@ import (
 // A Store assigns worker numbers for [Acquire]. Packages sqlstore, filestore and redisstore provide
 // three, and package storetest checks one of your own.
 //
-// For each worker a store keeps an owner and a mark. The mark is the time up to which the worker's
-// owners may have made IDs. A generator uses only ticks that start after the mark that it found, which
+// For each worker a store keeps a holder and a mark. The mark is the time up to which the worker's
+// holders may have made IDs. A generator uses only ticks that start after the mark that it found, which
 // is called its floor, and no later than the mark that it has written. So IDs stay unique however late a holder learns that it has lost its worker.
 //
 // The methods of a Store and its leases must return soon after their context ends.
@@ -66,8 +66,8 @@ type ManagedStore interface {
 	// bytes of text. A worker that is held, reserved for another purpose, damaged, or whose mark is
 	// ahead is [ErrWorkerHeld]. Like [Acquire], it creates the store and waits while claims are paused.
 	//
-	// It is safe to repeat. A store that loses data can lose a reservation, so repeat it whenever
-	// the worker's user starts.
+	// It is safe to repeat. A store that loses data can lose a reservation, so repeat it each time
+	// the program that uses the worker starts.
 	Reserve(ctx context.Context, l Layout, worker int64, purpose string) error
 }
 
@@ -75,7 +75,7 @@ type ManagedStore interface {
 type WorkerInfo struct {
 	Worker int64       `json:"worker"`
 	State  WorkerState `json:"state"`
-	// Holder is the "host:pid" of the owner of a held or expired worker, if that recorded one.
+	// Holder is the "host:pid" of the process that has or had the worker, if it recorded one.
 	// For a reserved worker it is the purpose.
 	Holder string `json:"holder,omitempty"`
 	// Mark is the time up to which the worker may have made IDs. It is zero if the worker is damaged or reserved.
@@ -87,8 +87,8 @@ type WorkerState string
 
 // The states of a worker.
 const (
-	WorkerHeld     WorkerState = "held"     // its owner is alive, as far as the store can tell
-	WorkerExpired  WorkerState = "expired"  // its owner has gone without releasing it
+	WorkerHeld     WorkerState = "held"     // its lease has not run out, or its lock is held
+	WorkerExpired  WorkerState = "expired"  // its holder has gone without releasing it
 	WorkerFree     WorkerState = "free"     // it was released
 	WorkerDamaged  WorkerState = "damaged"  // its record is unreadable, so no claim takes it
 	WorkerReserved WorkerState = "reserved" // it was set aside, so no claim takes it

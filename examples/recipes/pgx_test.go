@@ -18,7 +18,7 @@ import (
 
 func acquireFromPool(ctx context.Context, pool *pgxpool.Pool) (*guid.GUID, error) {
 	db := stdlib.OpenDBFromPool(pool) // from github.com/jackc/pgx/v5/stdlib
-	store, err := sqlstore.New(db, sqlstore.Postgres, "myapp")
+	store, err := sqlstore.New(db, sqlstore.Postgres, "messages")
 	if err != nil {
 		return nil, err
 	}
@@ -31,7 +31,7 @@ func TestGeneratorsBorrowAPoolsConnectionAndGiveItBack(t *testing.T) {
 	require.NoError(t, err)
 	defer pool.Close()
 	held := func() (n int) {
-		require.NoError(t, pool.QueryRow(ctx, "SELECT count(*) FROM snowguid_workers WHERE name = 'myapp' AND token <> ''").Scan(&n))
+		require.NoError(t, pool.QueryRow(ctx, "SELECT count(*) FROM snowguid_workers WHERE name = 'messages' AND token <> ''").Scan(&n))
 		return n
 	}
 
