@@ -14,7 +14,8 @@ type divider struct {
 
 func newDivider(tick time.Duration) divider { return divider{tick, math.MaxUint64 / uint64(tick)} }
 
-// divide returns the tick that holds elapsed, which must not be negative, and how much of that tick is left.
+// divide returns the tick that holds elapsed, and how much of that tick is left.
+// For a negative time the result has no meaning.
 func (d divider) divide(elapsed time.Duration) (tick int64, left time.Duration) {
 	quotient, _ := bits.Mul64(uint64(elapsed), d.reciprocal) // exact, or 1 too small
 	past := elapsed - time.Duration(quotient)*d.tick

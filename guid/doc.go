@@ -24,7 +24,8 @@
 //  2. IDs increase. If one call on a generator returns before another starts, the later ID is
 //     larger. This is not the order in which rows are committed, so "id > cursor" can miss rows.
 //  3. IDs have the true time. While nobody sets the clock, and without WithMaxDrift, an ID's tick lies
-//     between the start and the end of its call. On Linux this relies on the processor's cycle
+//     between the start and the end of its call. If the host is suspended in the middle of a tick, that
+//     tick may be finished after it wakes. On Linux this relies on the processor's cycle
 //     counter, which must not slow from its 1 GHz or more to under 250 MHz.
 //  4. A clock glitch fails no call, and gives no ID from the future. This holds with default settings
 //     (see [WithMaxForwardJump]), under the conditions below.

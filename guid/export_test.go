@@ -22,3 +22,6 @@ func IsPolling(g *GUID) bool {
 	defer g.seq.mu.Unlock()
 	return g.seq.polling
 }
+
+// HasOpenTick reports whether g is issuing IDs without its lock.
+func HasOpenTick(g *GUID) bool { return g.seq.open.Load() != nil }

@@ -77,6 +77,21 @@ func TestTickLiesWithinItsCallInABubble(t *testing.T) {
 	}
 }
 
+// A bubble's monotonic clock stands still, so a tick that was opened by it would never end.
+func TestGeneratorThatABubbleHasUsedKeepsTrueTimeOutsideIt(t *testing.T) {
+	l := wide()
+	l.Epoch = time.Unix(spaces.Add(1), 0).AddDate(40, 0, 0)
+	g := open(t, 1, clock.New(), guid.WithLayout(l))
+	next(t, g)
+	synctest.Test(t, func(t *testing.T) {
+		for range 500 {
+			_, _ = g.NextID() // these may fail, since the bubble's time is before the epoch
+		}
+		assert.False(t, guid.HasOpenTick(g))
+	})
+	require.True(t, trueTime(t, g, clock.New(), callNextID))
+}
+
 func TestTickLiesWithinItsCallWhateverTheCounterDoes(t *testing.T) {
 	// A fault changes the count, and the cycles in a microsecond.
 	type fault func(rng *rand.Rand, count, rate *uint64)

@@ -30,7 +30,7 @@ type sequencer struct {
 	issued      uint64 // lacks the IDs of the open tick
 
 	// These never change.
-	quietIDs           int64  // a tick is busy, and is opened, if it issues more than this
+	quietIDs           int64  // a call that finds this many issued in its tick opens the tick
 	seed               uint64 // for firstSequence
 	perTick            int64
 	stride, tickStride ID // between successive IDs of a tick, and between ticks
@@ -111,9 +111,12 @@ func (s *sequencer) takeQuiet(want int64, prev ID, cycles uint64, ended *openTic
 	if ended != nil && s.open.Load() == ended {
 		s.sealLocked()
 	}
-	if w := &s.watch; s.open.Load() != nil {
+	w := &s.watch
+	simple := s.queue.empty() && s.issued > 0 && w.normal
+	reused := ended == nil && w.reuse.valid(cycles) // an open tick does not keep this reuse up to date
+	if s.open.Load() != nil {
 		r = s.takeOpenLocked(want, prev)
-	} else if s.queue.empty() && s.issued > 0 && w.normal && (ended == nil && w.reuse.valid(cycles) || w.advance(cycles)) {
+	} else if simple && (reused || w.advance(cycles)) {
 		at := s.last
 		if w.tick > at.tick {
 			at = position{tick: w.tick}
@@ -509,7 +512,7 @@ func (s *sequencer) takeOpenLocked(want int64, prev ID) run {
 	return run{}
 }
 
-// idLocked is Layout.pack, from parts that were worked out beforehand.
+// idLocked is Layout.pack, from parts that were worked out beforehand. sequence must be below perTick.
 func (s *sequencer) idLocked(tick, sequence int64) ID {
 	return ID(tick)*s.tickStride + s.workerField + ID(sequence)*s.stride
 }

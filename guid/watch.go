@@ -59,7 +59,7 @@ type clockWatch struct {
 	hostWall     bool          // host.WallClock gives the same ticks as the clock does
 	counted      bool          // as in the latest reading by observe
 	tick         int64         // of the latest reading
-	reuse        reuse         // of that reading
+	reuse        reuse         // of that reading or, near the end of the tick, of an earlier one
 	elapsed      time.Duration // its time, since the epoch
 	epoch        int64         // in Unix nanoseconds, which may wrap
 	ticks        divider       // by the layout's tick
@@ -110,7 +110,8 @@ func (w *clockWatch) advance(cycles uint64) bool {
 // advanceToOpen is advance, and returns as much of a reading as it takes to open a tick.
 func (w *clockWatch) advanceToOpen(cycles uint64) (now reading, ok bool) {
 	now.cycles, now.counted, now.monotonic = cycles, w.counted, w.clock.Since(w.origin)
-	ok = w.advance(cycles)
+	// The two clocks disagree if a synctest bubble uses a generator from outside it. The tick would never end.
+	ok = w.advance(cycles) && w.agrees(w.elapsed, now.monotonic)
 	now.tick, now.elapsed = w.tick, w.elapsed
 	if w.hostWall {
 		now.elapsed += time.Microsecond // it was rounded down, and the open tick must not end late
@@ -120,11 +121,15 @@ func (w *clockWatch) advanceToOpen(cycles uint64) (now reading, ok bool) {
 
 // check reports whether a reading of the wall clock agrees with steady time.
 func (w *clockWatch) check(elapsed time.Duration) bool {
-	if (elapsed - w.clock.Since(w.origin) - w.bias).Abs() > clockNoise {
+	if !w.agrees(elapsed, w.clock.Since(w.origin)) {
 		return false
 	}
 	w.checkedUntil = elapsed + w.uncheckedFor
 	return true
+}
+
+func (w *clockWatch) agrees(elapsed, monotonic time.Duration) bool {
+	return (elapsed - monotonic - w.bias).Abs() <= clockNoise
 }
 
 // observe reads the clock, notes any step, rollback or stall, and returns the time that IDs may be made from.
