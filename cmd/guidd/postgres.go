@@ -30,12 +30,13 @@ func openPostgres(address, name string, log *slog.Logger) (database, error) {
 		return database{}, err
 	}
 	db := stdlib.OpenDB(*config)
+	path, given := config.RuntimeParams["search_path"]
+	finder := &schemaFinder{db: db, path: path, name: name, log: log}
 	return database{db, sqlstore.Postgres, labelOf(u), func(ctx context.Context) (string, error) {
-		path, given := config.RuntimeParams["search_path"]
 		if _, err := db.ExecContext(ctx, "SELECT 1"); err != nil || !given { // Ping would hide what a pooler answers
 			return "", judgeLogin(err, postgresRefused)
 		}
-		return schemaFor(ctx, db, path, name, log)
+		return finder.find(ctx)
 	}}, nil
 }
 
@@ -59,11 +60,15 @@ func postgresConfig(u url.URL) (*pgx.ConnConfig, error) {
 	if err != nil {
 		return nil, err
 	}
-	verifies := config.TLSConfig != nil && (!config.TLSConfig.InsecureSkipVerify || config.TLSConfig.VerifyPeerCertificate != nil)
+	secure := config.TLSConfig
+	for _, host := range config.Fallbacks { // a Unix socket has no TLS, whatever the other hosts have
+		secure = cmp.Or(secure, host.TLSConfig)
+	}
+	verifies := secure != nil && (!secure.InsecureSkipVerify || secure.VerifyPeerCertificate != nil)
 	if query.Has("sslrootcert") && !verifies {
 		return nil, errors.New("sslrootcert would be ignored; give it a file, and add sslmode=verify-full or sslmode=verify-ca")
 	}
-	if verifies && config.TLSConfig.InsecureSkipVerify && config.TLSConfig.RootCAs == nil { // anyone can get a certificate from one of the system's authorities
+	if verifies && secure.InsecureSkipVerify && secure.RootCAs == nil { // anyone can get a certificate from one of the system's authorities
 		return nil, errors.New("sslmode=verify-ca needs sslrootcert, the name of a file; or use sslmode=verify-full")
 	}
 	config.Password = cmp.Or(password, config.Password)

@@ -3,7 +3,6 @@
 package main
 
 import (
-	"context"
 	"database/sql"
 	"fmt"
 	"log/slog"
@@ -33,6 +32,7 @@ func TestSearchPathOpensTheStoreThatTheLibraryWould(t *testing.T) {
 	for i, c := range []struct{ path, tablesIn, storeIn string }{
 		{path: "a"}, {path: "A"}, {path: `"A"`}, {path: `"a, ""b"`}, {path: "missing, b, a"}, {path: "$user,a"}, {path: `"$user", a`},
 		{path: "a,b", tablesIn: "b"}, {path: "a,b", storeIn: "b"}, {path: "a", storeIn: "b"},
+		{path: "a,b", tablesIn: "a", storeIn: "b"},
 		{path: `"$user", public`, storeIn: "b"}, // the default path, under which a store is found by its name
 	} {
 		t.Run(fmt.Sprintf("%+v", c), func(t *testing.T) {
@@ -58,6 +58,9 @@ func TestSearchPathOpensTheStoreThatTheLibraryWould(t *testing.T) {
 					reserveWithLibrary(t, db, sqlstore.Postgres, "messages")
 				}
 				assert.Len(t, workersOf(t, "-store", address), 2, "%s came first", first)
+				if c.path == "a,b" && c.storeIn == "b" {
+					assert.Empty(t, workersOf(t, "-store", strings.Replace(address, "a%2Cb", "a", 1)), "there is no second store")
+				}
 				require.NoError(t, db.Close())
 			}
 		})
@@ -72,9 +75,8 @@ func TestSchemaBehindAPooler(t *testing.T) {
 	reserveWithLibrary(t, pg.DB, sqlstore.Postgres, "old")
 	var log strings.Builder
 	open := func(name string) guid.ManagedStore {
-		pooled, err := database{db: pg.DB, dialect: sqlstore.Postgres, login: func(ctx context.Context) (string, error) {
-			return schemaFor(ctx, pg.DB, "ids", name, slog.New(slog.NewTextHandler(&log, nil)))
-		}}.target(name, sqlstore.WithWorkers(0, 7))
+		finder := &schemaFinder{db: pg.DB, path: "ids", name: name, log: slog.New(slog.NewTextHandler(&log, nil))}
+		pooled, err := database{db: pg.DB, dialect: sqlstore.Postgres, login: finder.find}.target(name, sqlstore.WithWorkers(0, 7))
 		require.NoError(t, err)
 		store, err := pooled.open(t.Context())
 		require.NoError(t, err)
@@ -90,9 +92,23 @@ func TestSchemaBehindAPooler(t *testing.T) {
 	assert.Len(t, workers, 1, "a store that was made off the path stays in use")
 	assert.Regexp(t, `correct the search_path.*\[public\]`, log.String())
 
-	schema, err := schemaFor(t.Context(), pg.Open(pg.Driver, pg.DSN()+"&search_path=ids"), "ids", "old", slog.Default())
+	direct := &schemaFinder{db: pg.Open(pg.Driver, pg.DSN()+"&search_path=ids"), path: "ids", name: "old", log: slog.Default()}
+	schema, err := direct.find(t.Context())
 	require.NoError(t, err)
 	assert.Equal(t, "ids", schema, "a direct connection keeps to its path, as the library's does")
+
+	reserveWithLibrary(t, pg.DB, sqlstore.Postgres, "old", sqlstore.WithSchema("ids"))
+	_, err = (&schemaFinder{db: pg.DB, path: "ids,public", name: "old", log: slog.Default()}).find(t.Context())
+	require.ErrorContains(t, err, `["ids" "public"]`)
+
+	reserveWithLibrary(t, pg.DB, sqlstore.Postgres, "restored", sqlstore.WithSchema("public"))
+	finder := &schemaFinder{db: pg.DB, path: "ids", name: "restored", log: slog.New(slog.DiscardHandler)}
+	for range 2 {
+		schema, err = finder.find(t.Context())
+		require.NoError(t, err)
+		assert.Empty(t, schema, "a restore does not move a store that was off the path")
+		pg.Exec("DROP TABLE IF EXISTS snowguid_stores, snowguid_workers")
+	}
 }
 
 func TestGrantThatArrivesWhileGuiddWaitsMakesNoSecondStore(t *testing.T) {
@@ -118,6 +134,42 @@ func TestGrantThatArrivesWhileGuiddWaitsMakesNoSecondStore(t *testing.T) {
 	reserveWithLibrary(t, pg.DB, sqlstore.Postgres, "another", sqlstore.WithSchema("earlier"))
 	pg.Exec("GRANT ALL ON SCHEMA earlier TO app; GRANT ALL ON ALL TABLES IN SCHEMA earlier TO app")
 	acquireFromIDs(2) // once it has held a worker, it stays with that store
+}
+
+func TestPathWithTwoStoresIsRefused(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t)
+	pg.Exec("CREATE SCHEMA app; CREATE USER ids PASSWORD 'hunter2'")
+	reserveWithLibrary(t, pg.DB, sqlstore.Postgres, "messages")
+	reserveWithLibrary(t, pg.DB, sqlstore.Postgres, "messages", sqlstore.WithSchema("app"))
+	_, stderr, status := guidd("workers", "-store", pg.DSN()+"&search_path=app,public")
+	assert.Regexp(t, `^1 .*\["app" "public"\]; say which with a search_path of one schema`, fmt.Sprint(status, " ", stderr))
+	assert.Len(t, workersOf(t, "-store", pg.DSN()+"&search_path=public"), 1)
+	_, stderr, _ = guidd("workers", "-store", pg.DSN()+"&search_path=%22$user%22,%20public")
+	assert.Contains(t, stderr, `["app" "public"]`, "the default path chooses neither")
+
+	pg.Exec("GRANT ALL ON SCHEMA app TO ids; GRANT ALL ON ALL TABLES IN SCHEMA app TO ids")
+	_, stderr, _ = guidd("workers", "-name", "another", "-store", pg.DSNFor(pg.Addr, "ids", "hunter2")+"&search_path=app,public")
+	assert.Contains(t, stderr, `["app" "public"]`, "the store may be in the tables that this user cannot read")
+}
+
+func TestRestoreWhileGuiddWaitsMakesNoSecondStore(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t)
+	pg.Exec("CREATE SCHEMA app")
+	reserveWithLibrary(t, pg.DB, sqlstore.Postgres, "messages")
+	address := pg.DSN() + "&search_path=app,public"
+	store, err := (&location{&address, "messages", slog.Default()}).resolve(1, 1, true)
+	require.NoError(t, err)
+	s := newSupervisor(store.open, guid.Standard(), clock.New(), slog.New(slog.DiscardHandler))
+	_, err = s.acquire(t.Context())
+	require.ErrorIs(t, err, guid.ErrNoWorker)
+
+	pg.Exec("DROP TABLE snowguid_stores, snowguid_workers")
+	g, err := s.acquire(t.Context())
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = g.Close() })
+	assert.Empty(t, workersOf(t, "-store", pg.DSN()+"&search_path=app"))
 }
 
 func TestMySQLDatabaseInOtherCapitalsIsTheSameStore(t *testing.T) {

@@ -137,7 +137,7 @@ type database struct {
 }
 
 // target's opener logs in each time, and returns the store in the schema that this login chooses.
-// A grant or a migration that arrives while guidd waits can change that choice.
+// A grant or a migration that arrives while guidd waits can change that choice, until the store has been seen.
 func (d database) target(name string, workers sqlstore.Option) (target, error) {
 	store, err := sqlstore.New(d.db, d.dialect, name, workers) // checks the name before any connection is made
 	var chosen string

@@ -118,6 +118,10 @@ func TestPostgresOverTLS(t *testing.T) {
 		other: ignored, "sslmode=prefer&" + other: ignored, "sslmode=disable&" + other: ignored, "sslmode=require&sslrootcert=": ignored,
 		"sslmode=verify-ca&sslrootcert=": "needs sslrootcert",
 	})
+	// The first host is a directory with no socket in it, so the second is used.
+	c.check("postgres://postgres@"+s.Addr+"/test?host="+t.TempDir()+",127.0.0.1&", map[string]string{
+		"sslmode=verify-ca&" + ca: "", "sslmode=verify-ca": "needs sslrootcert",
+	})
 }
 
 // startTLSRedis starts a server that also listens with TLS on host, and wants a client's certificate there.

@@ -24,7 +24,7 @@ var errSwitched = errors.New("every connection has been switched by SET search_p
 	"so it is in doubt where the tables belong; say with WithSchema")
 
 func doubt(schemas ...string) error {
-	return fmt.Errorf("the tables could be those in any of the schemas %.64q; say which with WithSchema, or with search_path in the DSN",
+	return fmt.Errorf("the tables could be those in any of the schemas %.64q; say which with WithSchema, or with a search_path of one schema in the DSN",
 		schemas[:min(len(schemas), 5)])
 }
 
@@ -73,8 +73,15 @@ func findInSearchPath(ctx context.Context, s *session, store string) (string, er
 	if err != nil {
 		return "", err
 	}
-	found, err := s.survey(ctx, store, !first.chosen || first.text != present.text)
+	found, err := s.survey(ctx)
 	if err != nil {
+		return "", err
+	}
+	among := found.readable
+	if first.chosen && first.text == present.text { // each schema costs a query, and no other can matter
+		among = first.among(among)
+	}
+	if found.having, err = s.having(ctx, among, store); err != nil {
 		return "", err
 	}
 	schema, err := found.choose(first)
@@ -92,6 +99,11 @@ type searchPath struct {
 	text    string
 	chosen  bool     // it is not PostgreSQL's default
 	schemas []string // those of it that exist, for the role that logged in
+}
+
+// among returns those of the schemas that are on the path, in the path's order.
+func (p searchPath) among(schemas []string) []string {
+	return slices.DeleteFunc(slices.Clone(p.schemas), func(schema string) bool { return !slices.Contains(schemas, schema) })
 }
 
 // searchPaths returns the path that the session began with, and the one that it has now. It takes
@@ -116,8 +128,8 @@ type survey struct {
 	having   []string // the store's name
 }
 
-// survey fills in having only if byName is set, since that takes a query for each schema.
-func (s *session) survey(ctx context.Context, store string, byName bool) (found survey, err error) {
+// survey leaves having to its caller.
+func (s *session) survey(ctx context.Context) (found survey, err error) {
 	err = s.each(ctx, "SELECT nspname, has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') "+
 		"FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace WHERE relname = 'snowguid_stores' AND relpersistence <> 't' ORDER BY 1",
 		nil, func(rows *sql.Rows) error {
@@ -129,28 +141,34 @@ func (s *session) survey(ctx context.Context, store string, byName bool) (found 
 			}
 			return err
 		})
-	if err == nil && byName {
-		found.having, err = s.having(ctx, found.readable, store)
-	}
 	return found, err
 }
 
-// choose returns the store's schema under one path. A chosen path decides it: the first of its schemas
-// that has the tables, or else its first. Under the default path, the store is wherever it is found.
+// choose returns the store's schema under one path. That is the schema which has the store's name, or
+// else one that has the tables, or else the path's first. A chosen path limits the search to its own
+// schemas. cmd/guidd/schema.go follows the same rules for a path that a pooler hides.
+//
+// The path's order does not decide between two schemas that have the name. A process that starts while
+// a restore has dropped the tables makes a copy in the first schema, and the holders are in the other.
 func (s survey) choose(path searchPath) (string, error) {
-	onPath := slices.IndexFunc(path.schemas, func(schema string) bool { return slices.Contains(s.all, schema) })
-	var candidates []string
+	onPath, candidates := path.among(s.all), s.having
+	if path.chosen {
+		candidates = path.among(s.having)
+	}
 	switch {
-	case !path.chosen && len(s.having) > 0:
-		candidates = s.having
-	case !path.chosen && len(s.readable) < len(s.all) && (len(s.all) > 1 || onPath < 0):
-		return "", doubt(s.all...) // the store may be in tables that this role cannot read
-	case !path.chosen && onPath < 0 && len(s.readable) > 0: // a migration has made the tables
+	case path.chosen && len(onPath) > max(1, len(path.among(s.readable))) && !slices.Contains(candidates, onPath[0]):
+		return "", doubt(onPath...) // the store may be in tables that this role cannot read
+	case len(candidates) > 0:
+	case !path.chosen && len(s.readable) < len(s.all) && (len(s.all) > 1 || len(onPath) == 0):
+		return "", doubt(s.all...) // likewise
+	case len(onPath) > 0:
+		return onPath[0], nil
+	case !path.chosen && len(s.readable) > 0: // a migration has made the tables
 		candidates = s.readable
 	case len(path.schemas) == 0:
 		return "", errors.New("no schema of the search_path exists; name one with WithSchema")
 	default:
-		return path.schemas[max(onPath, 0)], nil
+		return path.schemas[0], nil
 	}
 	if len(candidates) > 1 {
 		return "", doubt(candidates...)

@@ -41,6 +41,8 @@ func TestTenants(t *testing.T) {
 			check{"PathOfTheDSNOrRoleIsMeant", chosenPathIsMeant},
 			check{"TablesThatExistAreFound", tablesThatExistAreFound},
 			check{"CopiesAreADoubt", copiesAreADoubt},
+			check{"CopyMadeDuringARestoreIsADoubt", copyMadeDuringARestoreIsADoubt},
+			check{"NameLaterOnThePathIsFound", nameLaterOnThePathIsFound},
 			check{"TenantsRoleMakesNoCopy", tenantsRoleMakesNoCopy},
 			check{"UnreadableTablesAreADoubt", unreadableTablesAreADoubt},
 		)
@@ -257,6 +259,37 @@ func copiesAreADoubt(t *testing.T, d database) {
 	_ = d.refuses(t, d.switchedTo(t, "globex"), "say with WithSchema")
 	use(t, d.store(t))
 	use(t, d.tenant(t, "globex", sqlstore.WithSchema("acme")))
+}
+
+// Moving the tables aside and back stands for a restore, which drops them and makes them again.
+func copyMadeDuringARestoreIsADoubt(t *testing.T, d database) {
+	use(t, d.store(t))
+	d.dsn += "&search_path=acme,public"
+	running := d.store(t)
+	lease := claim(t, running)
+	d.Exec("ALTER TABLE snowguid_stores SET SCHEMA globex; ALTER TABLE snowguid_workers SET SCHEMA globex")
+	use(t, d.store(t))
+	d.Exec("ALTER TABLE globex.snowguid_stores SET SCHEMA public; ALTER TABLE globex.snowguid_workers SET SCHEMA public")
+	require.Equal(t, []string{"acme", "home"}, d.copies(t))
+
+	_ = d.refuses(t, d.store(t), `\["acme" "public"\]; say which with WithSchema`)
+	require.NoError(t, renew(t, lease))
+	assert.NotEqual(t, workerOf(lease), workerOf(claim(t, d.store(t, d.home()))))
+	use(t, d.named(t, d.open(t, d.dsn), "another name"))
+}
+
+func nameLaterOnThePathIsFound(t *testing.T, d database) {
+	two := sqlstore.WithWorkers(0, 1)
+	first := workerOf(claim(t, d.store(t, two)))
+	use(t, d.named(t, d.open(t, d.dsn), "another name", sqlstore.WithSchema("acme")))
+	const path = "&search_path=acme,public"
+	assert.NotEqual(t, first, workerOf(claim(t, d.storeAt(t, d.dsn+path, two))))
+	assert.Empty(t, list(t, d.store(t, sqlstore.WithSchema("acme"))))
+
+	user, dsn := d.user()
+	d.Exec("GRANT ALL ON SCHEMA acme TO " + user + "; GRANT ALL ON ALL TABLES IN SCHEMA acme TO " + user)
+	d.Exec("GRANT USAGE ON SCHEMA public TO " + user + "; REVOKE ALL ON snowguid_stores FROM " + user)
+	_ = d.refuses(t, d.storeAt(t, dsn+path), `\["acme" "public"\]; say which with WithSchema`)
 }
 
 // The default search_path begins with a schema that has the name of the current role.
