@@ -26,6 +26,10 @@ func (l *location) manage(create bool, f func(context.Context, guid.ManagedStore
 	if err != nil {
 		return err
 	}
+	return t.manage(f)
+}
+
+func (t target) manage(f func(context.Context, guid.ManagedStore) error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), operatorTimeout)
 	defer cancel()
 	store, err := t.open(ctx)
@@ -41,15 +45,23 @@ func listWorkers(c *console, args []string) error {
 	if _, err := c.parse(flags, args); err != nil {
 		return err
 	}
+	t, err := where.resolve(0, 0, false)
+	if err != nil {
+		return err
+	}
 	var workers []guid.WorkerInfo
-	if err := where.manage(false, func(ctx context.Context, store guid.ManagedStore) (err error) {
+	if err := t.manage(func(ctx context.Context, store guid.ManagedStore) (err error) {
 		workers, err = store.Workers(ctx)
 		return err
 	}); err != nil {
 		return err
 	}
-	if len(workers) == 0 {
-		c.Note(fmt.Sprintf("no worker of the store %q has been used", where.name))
+	if where.url == nil { // even a list of workers could be taken for that of the user's database
+		c.Note(fmt.Sprintf("no store is named, so this is the list of the local directory %s; to name a store, put its URL in -store or %s",
+			strings.TrimPrefix(t.label, "file:"), storeVariable))
+	} else if len(workers) == 0 {
+		c.Note(fmt.Sprintf("no worker of the store %q at %s has been used; to name another store, use -store or %s, and -name",
+			where.name, t.label, storeVariable))
 	}
 	if *asJSON {
 		return json.NewEncoder(c.out).Encode(append([]guid.WorkerInfo{}, workers...))

@@ -51,6 +51,18 @@ func TestResetNeedsForceToLowerAMark(t *testing.T) {
 	assert.Len(t, start(t, "-store", "file:"+dir, "-workers", "4").ask(t, "POST /v1/ids").IDs, 1)
 }
 
+func TestWorkersSaysWhereItLooked(t *testing.T) {
+	emptyHome(t)
+	_, stderr, status := guidd("workers", "-name", "unused")
+	assert.Regexp(t, `^0 (?s).*no store is named.* local directory .*guidd-unused.* -store or GUIDD_STORE`, fmt.Sprint(status, " ", stderr))
+
+	pg := sqltest.Postgres(t)
+	pg.Exec("CREATE USER app PASSWORD 'hunter2'")
+	_, stderr, status = guidd("workers", "-store", pg.DSNFor(pg.Addr, "app", "hunter2"))
+	assert.Regexp(t, `^0 .*"messages" at postgres://`+pg.Addr+`/test .*-store.*-name`, fmt.Sprint(status, " ", stderr))
+	assert.NotContains(t, stderr, "hunter2")
+}
+
 func TestSQLReservesAWorkerAndPipesIntoPsql(t *testing.T) {
 	t.Parallel()
 	psql, pg := testserver.Find(t, "apt-get install postgresql-client", "psql"), sqltest.Postgres(t)
