@@ -7,8 +7,10 @@ import (
 	"strings"
 )
 
-// An identity is text that tells one copy of the tables from every other. It must not change from one
-// release to the next: that would begin a new history, and so a pause, on every user's upgrade.
+// An identity is text that tells one copy of the tables from every other. A release that changes it
+// begins a new history, and so a pause, on each user's upgrade. So change it only for servers whose
+// copies it cannot tell apart. It differs from release 0.3.0's on two such kinds: Neon, and a
+// PostgreSQL that withholds its timeline.
 
 // postgresLineage tells a PostgreSQL server from its physical copies, whose catalogs are the same.
 var postgresLineage = [][]string{
