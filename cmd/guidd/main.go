@@ -24,7 +24,8 @@ const usage = `Usage:
 
 A store's URL is file:DIR, sqlite:FILE, postgres://, mysql://, redis:// or rediss://. To keep its
 password off the command line, put it in GUIDD_STORE. With neither, the store is a directory of yours,
-which serves one host. sql reserves its worker if a store is named, and otherwise connects to nothing.
+which serves one host. sql connects to nothing, unless -store or GUIDD_STORE names a store.
+That must be PostgreSQL, and sql then reserves its worker there.
 If GUIDD_TOKEN is set, /v1 needs it as a bearer token.
 
 Requests:
