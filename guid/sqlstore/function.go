@@ -89,7 +89,8 @@ func PostgresFunction(l guid.Layout, worker int64) (string, error) {
 		"{tickShift}", strconv.Itoa(tickShift),
 		"{lastTick}", number(lastTick),
 		"{idsPerTick}", number(1<<tickShift),
-		// A dump takes longer than this to make and restore. The wait that it causes is at most 1% of the time.
+		// A restore is noticed only if its dump is older than this. With 100 ticks or more, the wait
+		// that follows takes at most 1% of the time.
 		"{oldAfterTicks}", number(max(int64(time.Second/l.Tick), 100)),
 
 		"{worker}", number(worker),

@@ -9,10 +9,13 @@ DECLARE
   workers bigint[] := '{}'; -- all that this schema's function has used, the latest first
   owner regrole := quote_ident(current_user);
   unchanged boolean := false;
-  found_one record;
+  installed record;
+  store record;
   taken record;
-  name text;
-  position bigint;
+  sequence_comment text;
+  freed boolean;
+  user_table regclass;
+  old_sum bigint;
 BEGIN
   IF here IS NULL THEN
     RAISE 'snowguid: no schema of the search_path exists';
@@ -22,68 +25,77 @@ BEGIN
   END IF;
   PERFORM pg_advisory_xact_lock({installLock});
 
-  FOR found_one IN
+  FOR installed IN
     SELECT *, prosrc LIKE '% of {layout}''%' AS current, prosrc LIKE '{oldBody}' AS old
-    FROM ({installed}) AS installed
+    FROM ({installed}) AS functions
   LOOP
-    IF found_one.pronamespace <> here THEN
-      IF {worker} = ANY (found_one.workers) AND (found_one.current OR found_one.old) THEN
-        RAISE 'snowguid: worker {worker} is in use: call %.snowguid_next(), or choose another worker', found_one.pronamespace::regnamespace;
+    IF installed.pronamespace <> here THEN
+      IF {worker} = ANY (installed.workers) AND (installed.current OR installed.old) THEN
+        RAISE 'snowguid: worker {worker} is in use: call %.snowguid_next(), or choose another worker', installed.pronamespace::regnamespace;
       END IF;
-    ELSIF NOT (found_one.current OR found_one.old) THEN
+    ELSIF NOT (installed.current OR installed.old) THEN
       RAISE 'snowguid: %.snowguid_next() has another layout than {layout}, and their IDs could collide', here;
-    ELSIF {worker} = ANY (found_one.workers[2:]) THEN
-      RAISE 'snowguid: snowguid_next() has left worker {worker} for worker %, and going back could repeat IDs', found_one.workers[1];
+    ELSIF {worker} = ANY (installed.workers[2:]) THEN
+      RAISE 'snowguid: snowguid_next() has left worker {worker} for worker %, and going back could repeat IDs', installed.workers[1];
     ELSE
-      workers := found_one.workers;
-      owner := found_one.proowner;
-      unchanged := found_one.current AND workers[1] = {worker};
+      workers := installed.workers;
+      owner := installed.proowner;
+      unchanged := installed.current AND workers[1] = {worker};
     END IF;
   END LOOP;
   -- A sequence outlasts a dropped function, and its comment names the layout.
-  FOR name IN SELECT obj_description(oid, 'pg_class') FROM pg_class WHERE relnamespace = here AND relname IN ('snowguid_last_id', 'snowguid_base') LOOP
-    IF name LIKE '% of epoch=%' AND name NOT LIKE '% of {layout}' THEN
-      RAISE 'snowguid: snowguid_next() has served another layout, whose IDs could collide: %', name;
+  FOR sequence_comment IN
+    SELECT obj_description(oid, 'pg_class') FROM pg_class WHERE relnamespace = here AND relname IN ('snowguid_last_id', 'snowguid_base')
+  LOOP
+    IF sequence_comment LIKE '% of epoch=%' AND sequence_comment NOT LIKE '% of {layout}' THEN
+      RAISE 'snowguid: snowguid_next() has served another layout, whose IDs could collide: %', sequence_comment;
     END IF;
   END LOOP;
 
   -- No generator may hold the worker. This takes a lock and then reads the stores' rows. A claim writes
   -- its row and then looks for the lock and the function. So at least one of the two sees the other.
-  IF NOT unchanged THEN
-    PERFORM pg_advisory_xact_lock({workerLockClass}, {workerLock});
-    FOR found_one IN
-      SELECT oid::regclass AS rows, has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT') AS readable
-      FROM pg_class WHERE relname = 'snowguid_workers' AND relkind IN ('r', 'p') AND relpersistence <> 't'
+  -- A rerun with the same worker adds no risk, so it refuses only for a holder that it can see.
+  PERFORM pg_advisory_xact_lock({workerLockClass}, {workerLock});
+  FOR store IN
+    SELECT oid::regclass AS rows, pg_has_role(relowner, current_user, 'MEMBER') AS trusted,
+      has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT') AND NOT row_security_active(oid) AS readable
+    FROM pg_class WHERE relname = 'snowguid_workers' AND relkind IN ('r', 'p') AND relpersistence <> 't'
+      AND oid IN (SELECT attrelid FROM pg_attribute WHERE attname = 'mark_ms')
+  LOOP
+    IF NOT store.readable THEN
+      CONTINUE WHEN unchanged;
+      RAISE 'snowguid: cannot tell whether a generator holds worker {worker}; grant % SELECT on %, with no row security, and USAGE on its schema',
+        current_user, store.rows;
+    END IF;
+    -- The rows with no name are the store's own. Their mark is the end of a pause in claims.
+    FOR taken IN EXECUTE format($rows$SELECT name, token, mark_ms, mark_ms - {secondsNow} * 1000 AS ahead_ms
+      FROM %s WHERE name = '' OR worker = {worker} AND mark_ms <> {forever}$rows$, store.rows)
     LOOP
-      IF NOT found_one.readable THEN
-        RAISE 'snowguid: cannot tell whether a generator holds worker {worker}; grant % SELECT on %, and USAGE on its schema', current_user, found_one.rows;
-      END IF;
-      -- The rows with no name are the store's own. Their mark is the end of a pause in claims.
-      FOR taken IN EXECUTE format($rows$SELECT *, mark_ms - {secondsNow} * 1000 AS ahead_ms
-        FROM %s WHERE name = '' OR worker = {worker} AND mark_ms <> {forever}$rows$, found_one.rows)
-      LOOP
-        IF taken.name = '' THEN
-          CONTINUE WHEN taken.ahead_ms NOT BETWEEN 0 AND {longestPause};
-          RAISE 'snowguid: % may have lost the rows of running generators; try again in % s', found_one.rows, ceil(taken.ahead_ms / 1000);
-        ELSIF taken.ahead_ms >= 0 THEN
-          RAISE 'snowguid: worker {worker} is held by a generator of store "%", or may have IDs up to %; choose another worker',
-            taken.name, to_timestamp(taken.mark_ms / 1000.0);
-        ELSIF taken.token <> '' THEN
-          -- The lease has run out, but its holder may only be slow. Without its token it cannot renew.
-          EXECUTE format($rows$UPDATE %s SET token = '', holder = '' WHERE name = $1 AND worker = {worker} AND token = $2 RETURNING worker$rows$,
-            found_one.rows) INTO position USING taken.name, taken.token;
-          IF position IS NULL THEN
-            RAISE 'snowguid: worker {worker} is held by a generator of store "%"; choose another worker', taken.name;
-          END IF;
+      IF taken.name = '' THEN
+        CONTINUE WHEN unchanged OR taken.ahead_ms NOT BETWEEN 0 AND {longestPause};
+        RAISE 'snowguid: % may have lost the rows of running generators; try again in % s', store.rows, ceil(taken.ahead_ms / 1000);
+      ELSIF taken.ahead_ms >= 0 THEN
+        RAISE 'snowguid: worker {worker} is held by a generator of store "%", or may have IDs up to %; choose another worker',
+          taken.name, to_timestamp(taken.mark_ms / 1000.0);
+      ELSIF taken.token <> '' AND NOT unchanged THEN
+        -- The lease has run out, but its holder may only be slow. Without its token it cannot renew.
+        -- An UPDATE runs the table's triggers with this role's rights, so the owner must have those already.
+        IF store.trusted THEN
+          EXECUTE format($rows$UPDATE %s SET token = '', holder = '' WHERE name = $1 AND worker = {worker} AND token = $2 RETURNING true$rows$,
+            store.rows) INTO freed USING taken.name, taken.token;
+          CONTINUE WHEN freed;
         END IF;
-      END LOOP;
+        RAISE 'snowguid: a generator of store "%" has not released worker {worker}; if its process has ended, run guidd reset', taken.name;
+      END IF;
     END LOOP;
-  END IF;
+  END LOOP;
 
   IF to_regclass(last_id) IS NULL THEN
-    EXECUTE format('CREATE SEQUENCE %s INCREMENT {step} MINVALUE 0 MAXVALUE {lastID}; ALTER SEQUENCE %1$s OWNER TO %s', last_id, owner);
+    EXECUTE format('CREATE SEQUENCE %s START {worker} INCREMENT {step} MINVALUE 0 MAXVALUE {lastID}; ALTER SEQUENCE %1$s OWNER TO %s', last_id, owner);
   ELSIF NOT unchanged THEN
-    EXECUTE format('ALTER SEQUENCE %s INCREMENT {step}', last_id); -- waits for the transactions that use the former worker
+    -- This waits for the open transactions that have called the function. Other calls queue behind it,
+    -- inside the former function, and START tells them of the change.
+    EXECUTE format('ALTER SEQUENCE %s START {worker} INCREMENT {step}', last_id);
   END IF;
   IF to_regclass(flush) IS NULL THEN
     EXECUTE format('CREATE SEQUENCE %s; ALTER SEQUENCE %1$s OWNER TO %s', flush, owner);
@@ -95,17 +107,17 @@ BEGIN
   -- so that a call which has already entered its function fails, and cannot repeat an ID. Inserts are
   -- spared that: they wait for their table, and then find the new function.
   IF to_regclass(here || '.snowguid_base') IS NOT NULL THEN
-    FOR name IN
-      SELECT c.oid::regclass FROM pg_class c
+    FOR user_table IN
+      SELECT c.oid FROM pg_class c
       WHERE relkind IN ('r', 'p') AND relpersistence <> 't' AND has_table_privilege(c.oid, 'UPDATE') AND c.oid IN (
         SELECT adrelid FROM pg_attrdef a JOIN pg_depend ON classid = 'pg_attrdef'::regclass AND objid = a.oid
         WHERE refclassid = 'pg_proc'::regclass AND refobjid = to_regprocedure(here || '.snowguid_next()')) ORDER BY c.oid
     LOOP
-      EXECUTE format('LOCK TABLE %s IN SHARE MODE', name);
+      EXECUTE format('LOCK TABLE %s IN SHARE MODE', user_table);
     END LOOP;
     EXECUTE format('ALTER SEQUENCE %s.snowguid_base CACHE 1; ALTER SEQUENCE %1$s.snowguid_counter CACHE 1', here); -- stops other calls
-    EXECUTE format('SELECT c.last_value + b.last_value FROM %s.snowguid_counter c, %1$s.snowguid_base b', here) INTO position;
-    PERFORM setval(last_id, greatest(pg_sequence_last_value(last_id), (position >> {sequenceBits} << {tickShift}) | {workerField} | {sequenceField}));
+    EXECUTE format('SELECT c.last_value + b.last_value FROM %s.snowguid_counter c, %1$s.snowguid_base b', here) INTO old_sum;
+    PERFORM setval(last_id, greatest(pg_sequence_last_value(last_id), (old_sum >> {sequenceBits} << {tickShift}) | {workerField} | {sequenceField}));
     EXECUTE format('DROP SEQUENCE %s.snowguid_base, %1$s.snowguid_counter', here);
   END IF;
 

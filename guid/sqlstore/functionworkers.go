@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/internal/pool"
@@ -34,7 +35,7 @@ const installedFunctions = `SELECT pronamespace, proowner, prosrc, coalesce(
 //
 // So an installation that missed the row had the lock before the claim looked, and the claim finds
 // either the lock or the function. A holder that writes a lost row again takes the same steps. An
-// ordinary renewal needs none of them, because its row has kept installations out all along.
+// ordinary renewal needs no look at the lock, because its row has kept installations out all along.
 type functionTables struct{ *tables }
 
 // rowsOnly is the key of a context value that makes Read leave the functions out. Reserve sets it for a
@@ -55,12 +56,9 @@ func (t functionTables) Read(ctx context.Context, workers []int64) (pool.View, e
 	records := map[int64]pool.Record{}
 	maps.Copy(records, v.Records)
 	for _, worker := range used {
-		r := records[worker]
-		if r.Mark != pool.Forever || r.Damaged {
-			r = pool.Record{Worker: worker, Exists: true, Mark: pool.Forever, Floor: pool.Forever, Token: "RESERVED", Holder: functionPurpose}
+		if r := records[worker]; r.Mark != pool.Forever || r.Damaged {
+			records[worker] = pool.Record{Worker: worker, Exists: true, Mark: pool.Forever, Floor: pool.Forever, Token: "RESERVED", Holder: functionPurpose}
 		}
-		r.Version = functionPurpose // tells Swap to refuse
-		records[worker] = r
 	}
 	v.Records = records
 	return v, nil
@@ -69,8 +67,12 @@ func (t functionTables) Read(ctx context.Context, workers []int64) (pool.View, e
 // Swap gives an error if it has written a holder's row for a function's worker. The pool treats that as
 // any write whose outcome is unknown: it uses the worker only if a later Read shows the row.
 func (t functionTables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (bool, error) {
-	if old.Version == functionPurpose {
-		return false, fmt.Errorf("%w: %d, by %s; it stays reserved until that function is dropped", guid.ErrWorkerHeld, old.Worker, functionPurpose)
+	if old.Mark == pool.Forever {
+		if used, err := t.functionWorkers(ctx, []int64{old.Worker}); err != nil {
+			return false, err
+		} else if len(used) > 0 {
+			return false, fmt.Errorf("%w: %d, by %s; it stays reserved until that function is dropped", guid.ErrWorkerHeld, old.Worker, functionPurpose)
+		}
 	}
 	swapped, err := t.tables.Swap(ctx, v, old, next)
 	if !swapped || err != nil || next.Token == "" || next.Mark == pool.Forever {
@@ -81,6 +83,31 @@ func (t functionTables) Swap(ctx context.Context, v pool.View, old, next pool.Re
 		err = &guid.RetryError{Err: fmt.Errorf("%s has just taken worker %d", functionPurpose, old.Worker)}
 	}
 	return err == nil, err
+}
+
+// SwapOwn renews no lease on a function's worker. A restore can create the function under a holder,
+// because it runs no installation. The check is part of the UPDATE, so it costs no round trip.
+func (t functionTables) SwapOwn(ctx context.Context, old, next pool.Record) (now int64, swapped bool, err error) {
+	if next.Token == "" { // a release
+		return t.tables.SwapOwn(ctx, old, next)
+	}
+	if err := t.request(ctx, func(s *session) (err error) {
+		now = s.now
+		swapped, err = s.write(ctx, "UPDATE <schema>snowguid_workers SET mark_ms = ?, floor_ms = ?, token = ?, holder = ?, reach_ms = ? "+
+			"WHERE name = ? AND worker = ? AND mark_ms = ? AND floor_ms = ? AND token = ? "+
+			"AND NOT EXISTS (SELECT FROM ("+installedFunctions+") AS installed WHERE worker = ANY (installed.workers))",
+			next.Mark, next.Floor, next.Token, next.Holder, next.Reach.Milliseconds(), t.store, old.Worker, old.Mark, old.Floor, old.Token)
+		if matches(err, t.noTable) {
+			return nil
+		}
+		return err
+	}); err != nil {
+		return 0, false, err
+	}
+	if swapped {
+		t.seen.Store(new(time.Now()))
+	}
+	return now, swapped, nil
 }
 
 // functionWorkers returns those of the workers that a function uses or is being installed with.

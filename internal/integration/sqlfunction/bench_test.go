@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/internal/sqltest"
@@ -41,12 +42,13 @@ func BenchmarkInsert(b *testing.B) {
 }
 
 // BenchmarkOneRow times inserts of one row, each in its own transaction. Commits are not synced, so
-// that the disk does not hide the cost of the key.
+// that the disk does not hide the cost of the key. The schema "old" has release 0.3.0's function.
 func BenchmarkOneRow(b *testing.B) {
 	pg := sqltest.Postgres(b, "shared_buffers=128MB", "max_wal_size=1GB", "min_wal_size=80MB", "fsync=off")
 	reinstall(b, pg, guid.Standard())
+	pg.Exec("CREATE SCHEMA old; SET LOCAL search_path = old;" + oldText(b, "standard"))
 	for _, sessions := range []int{1, 8, 64} {
-		for _, key := range keys {
+		for _, key := range append(keys, key{"old.snowguid_next", "bigint"}) {
 			b.Run(fmt.Sprintf("sessions=%d/key=%s", sessions, key.function), func(b *testing.B) {
 				key.newTable(pg)
 				conns := make([]*sql.Conn, sessions)
@@ -71,5 +73,24 @@ func BenchmarkOneRow(b *testing.B) {
 				b.ReportMetric(float64(b.N)/b.Elapsed().Seconds(), "rows/s")
 			})
 		}
+	}
+}
+
+// BenchmarkAfterIdle times one insert after 2 s with none. Run it with a count, as in -benchtime 10x.
+func BenchmarkAfterIdle(b *testing.B) {
+	pg := sqltest.Postgres(b, "fsync=off")
+	reinstall(b, pg, guid.Standard())
+	for _, key := range keys {
+		b.Run("key="+key.function, func(b *testing.B) {
+			key.newTable(pg)
+			conn := connect(b, pg.DB)
+			exec(b, conn, "INSERT INTO t (n) VALUES (1)") // compiles the function
+			for b.Loop() {
+				b.StopTimer()
+				time.Sleep(2 * time.Second)
+				b.StartTimer()
+				exec(b, conn, "INSERT INTO t (n) VALUES (1)")
+			}
+		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"testing"
+	"time"
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/stretchr/testify/require"
@@ -111,6 +112,14 @@ func begin(tb testing.TB, db *sql.DB) *sql.Tx {
 	tx, err := db.BeginTx(tb.Context(), nil)
 	require.NoError(tb, err)
 	return tx
+}
+
+// awaitWaiters returns once n sessions wait for a lock.
+func awaitWaiters(tb testing.TB, db *sql.DB, n int) {
+	tb.Helper()
+	require.Eventually(tb, func() bool {
+		return scalar[int](tb, db, "SELECT count(*) FROM pg_locks WHERE NOT granted") >= n
+	}, time.Minute, time.Millisecond)
 }
 
 // query returns the IDs that arrived, even if the statement then failed.

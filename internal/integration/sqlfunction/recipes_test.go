@@ -52,7 +52,7 @@ func TestGooseMigration(t *testing.T) {
 	t.Parallel()
 	pg := sqltest.Postgres(t, "fsync=off")
 	dir := runRecipe(t, pg, "In a goose migration")
-	file := filepath.Join(dir, "00001_snowguid.sql")
+	file := filepath.Join(dir, "00002_snowguid_next.sql")
 	migration, err := os.ReadFile(file)
 	require.NoError(t, err)
 	for _, annotation := range []string{"", "-- +goose NO TRANSACTION\n"} {

@@ -139,7 +139,7 @@ func TestTheTextRefusesWhenItCannotSeeEveryHolder(t *testing.T) {
 	require.NoError(t, install(t, migrator, l, 5))
 
 	pg.Exec("REVOKE SELECT ON snowguid_workers FROM migrator")
-	require.NoError(t, install(t, migrator, l, 5), "the same worker again needs no check")
+	require.NoError(t, install(t, migrator, l, 5), "the same worker again needs no grant")
 }
 
 // The server's clock is ahead, so the lease is over for the text while its holder thinks that it lasts.
@@ -162,6 +162,54 @@ func TestAHolderDoesNotWriteALostRowAgainForAFunctionsWorker(t *testing.T) {
 	pg.Exec("DELETE FROM snowguid_workers WHERE name = 'messages'")
 	require.NoError(t, install(t, pg.DB, guid.Standard(), worker))
 	require.ErrorIs(t, renew(t, lease), guid.ErrLeaseLost)
+}
+
+func TestAHolderGivesUpAWorkerThatARestoredFunctionUses(t *testing.T) {
+	t.Parallel()
+	pg, l := sqltest.Postgres(t, "fsync=off"), guid.Standard()
+	require.NoError(t, install(t, pg.DB, l, worker))
+	dump := pg.Dump()
+	pg.Exec("DROP FUNCTION snowguid_next")
+	lease, err := claim(t, onlyWorker(t, pg.DB))
+	require.NoError(t, err)
+	pg.Restore(dump)
+
+	assert.ErrorContains(t, install(t, pg.DB, l, worker), "is held by a generator") //nolint:testifylint // the renewal is a separate check
+	require.ErrorIs(t, renew(t, lease), guid.ErrLeaseLost)
+	require.NoError(t, lease.Release(t.Context(), time.Now().Add(-time.Second)))
+	require.Eventually(t, func() bool { return install(t, pg.DB, l, worker) == nil }, time.Minute, 10*time.Millisecond)
+}
+
+// A write would run the table's triggers with the installer's rights.
+func TestTheTextDoesNotWriteToAnotherRolesTable(t *testing.T) {
+	t.Parallel()
+	pg, l := sqltest.Postgres(t, "fsync=off"), guid.Standard()
+	empty(pg)
+	store := onlyWorker(t, role(pg, "app", pg.Addr))
+	_, err := claim(t, store)
+	require.NoError(t, err)
+	pg.Exec("UPDATE snowguid_workers SET mark_ms = 1, floor_ms = 0 WHERE name = 'messages'") // the lease has run out
+	require.ErrorContains(t, install(t, pg.DB, l, worker), "has not released worker 31")
+	require.NoError(t, store.Reset(t.Context(), worker, false))
+	require.NoError(t, install(t, pg.DB, l, worker))
+}
+
+func TestTheTextIgnoresAnUnrelatedTableOfTheSameName(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	pg.Exec("CREATE SCHEMA reports; CREATE TABLE reports.snowguid_workers (worker int, seen date)")
+	require.NoError(t, install(t, pg.DB, guid.Standard(), worker))
+}
+
+func TestTheTextRefusesWhenRowSecurityMayHideAHolder(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	empty(pg)
+	migrator := role(pg, "migrator", pg.Addr)
+	_, err := claim(t, onlyWorker(t, pg.DB))
+	require.NoError(t, err)
+	pg.Exec("GRANT SELECT ON snowguid_workers TO migrator; ALTER TABLE snowguid_workers ENABLE ROW LEVEL SECURITY")
+	require.ErrorContains(t, install(t, migrator, guid.Standard(), worker), "cannot tell whether a generator holds")
 }
 
 func TestAnUncommittedInstallationHoldsOnlyItsOwnWorker(t *testing.T) {
@@ -197,9 +245,7 @@ func TestAClaimThatAnInstallationOvertakesGetsNothing(t *testing.T) {
 			_, err := claim(t, store)
 			result <- err
 		}()
-		require.Eventually(t, func() bool {
-			return scalar[bool](t, pg.DB, "SELECT count(*) > 0 FROM pg_locks WHERE NOT granted")
-		}, time.Minute, time.Millisecond)
+		awaitWaiters(t, pg.DB, 1)
 
 		migration := begin(t, pg.DB)
 		require.NoError(t, install(t, migration, guid.Standard(), worker))
@@ -236,7 +282,7 @@ func TestReserveAndResetOfAFunctionsWorker(t *testing.T) {
 	assert.Equal(t, guid.WorkerFree, listed(t, store)[0].State)
 }
 
-func TestARenewalDoesNotLookForFunctions(t *testing.T) {
+func TestARenewalDoesNotReadTheLocks(t *testing.T) {
 	t.Parallel()
 	pg := sqltest.Postgres(t)
 	empty(pg)

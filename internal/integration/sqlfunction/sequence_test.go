@@ -48,12 +48,27 @@ func TestACacheKeepsIDsIncreasingAcrossSessions(t *testing.T) {
 	assert.IsIncreasing(t, ids)
 }
 
+// The ticks are long, so that a call outside the lock would find room in the present one.
+func TestNoSettingLetsACallSkipTheLockIfTheGapIsSmall(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	reinstall(t, pg, parse(t, "epoch=2020-01-01T00:00:00Z tick=1s bits=time:32,worker:5,sequence:12"))
+	setting := scalar[string](t, pg.DB, "SELECT substring(prosrc FROM 'snowguid[.]m[0-9a-f]+') FROM pg_proc WHERE proname = 'snowguid_next'")
+	caller := connect(t, pg.DB)
+	exec(t, caller, "SET lock_timeout = '10ms'; SET "+setting+" = 'unlocked'")
+	last := one(t, caller)
+	exec(t, begin(t, pg.DB), "SELECT pg_advisory_xact_lock(x'736e6f7767756964'::bigint)") // the function's lock
+	_, err := query(t.Context(), caller, selectIDs, 1)
+	require.ErrorContains(t, err, "lock timeout")
+	assert.Equal(t, last, scalar[guid.ID](t, pg.DB, "SELECT last_value FROM snowguid_last_id"))
+}
+
 func TestTuningTheSequenceUnderLoadKeepsIDsRight(t *testing.T) {
 	t.Parallel()
 	pg, l := sqltest.Postgres(t, "fsync=off"), guid.Standard()
 	reinstall(t, pg, l)
 	traffic := startTraffic(t, pg.DB, "SELECT snowguid_next() FROM generate_series(1, 100)")
-	for _, tuning := range []string{"CACHE 100", "CACHE 10000", "CACHE 1", "INCREMENT 50", "INCREMENT -1", "INCREMENT 1"} {
+	for _, tuning := range []string{"CACHE 100", "CACHE 10000", "CACHE 1", "INCREMENT 50", "INCREMENT -1", "INCREMENT 1", "START 7"} {
 		pg.Exec("ALTER SEQUENCE snowguid_last_id " + tuning)
 		traffic.await(t, 2000)
 	}

@@ -63,15 +63,47 @@ func TestACallThatWaitsForAChangeOfWorkerGetsTheNewOne(t *testing.T) {
 			assert.NoError(t, err)
 			result <- ids
 		}()
-		require.Eventually(t, func() bool {
-			return scalar[bool](t, pg.DB, "SELECT count(*) > 0 FROM pg_locks WHERE NOT granted")
-		}, time.Minute, time.Millisecond)
+		awaitWaiters(t, pg.DB, 1)
 		require.NoError(t, change.Commit())
 		ids := <-result
 		require.Len(t, ids, 1)
 		assert.Zero(t, repeats(before, ids), name)
 		assert.EqualValues(t, 5, decode(t, l, ids[0]).Worker, name)
 		assert.Equal(t, ids[0], scalar[guid.ID](t, caller, "SELECT lastval()"), name)
+	}
+}
+
+// The new worker is just below the former, so after a full tick the sequence holds the former's bits.
+func TestACallThatWaitsGetsTheNewWorkerAfterAFullTick(t *testing.T) {
+	t.Parallel()
+	pg, l := sqltest.Postgres(t, "fsync=off"), parse(t, narrowWide)
+	reinstall(t, pg, l)
+	change, result := begin(t, pg.DB), make(chan []guid.ID)
+	require.NoError(t, install(t, change, l, worker-1))
+	overflow := l.MinID(time.Now().Add(time.Minute)) | worker<<l.SequenceBits
+	scalar[guid.ID](t, change, "SELECT setval('snowguid_last_id', $1)", overflow)
+	go func() {
+		ids, err := query(t.Context(), pg.DB, selectIDs, 1)
+		assert.NoError(t, err)
+		result <- ids
+	}()
+	awaitWaiters(t, pg.DB, 1)
+	require.NoError(t, change.Commit())
+	ids := <-result
+	require.Len(t, ids, 1)
+	assert.EqualValues(t, worker-1, decode(t, l, ids[0]).Worker)
+}
+
+func TestOrdinaryCallsDoNotReadTheFunctionsSource(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	owner := role(pg, "owner", pg.Addr)
+	pg.Exec("REVOKE EXECUTE ON FUNCTION pg_get_functiondef FROM PUBLIC")
+	for _, name := range narrowLayouts {
+		empty(pg)
+		l := parse(t, name)
+		require.NoError(t, install(t, owner, l, workerIn(l)))
+		assert.IsIncreasing(t, take(t, owner, 20), name) // fills several ticks
 	}
 }
 
