@@ -17,26 +17,25 @@
 //
 //  1. IDs are unique, if each worker number is assigned by only one store, or only by you.
 //     With Acquire this holds through crashes, restarts, suspended processes and whatever the host's
-//     clock does, within the limits that the store documents. With NewGUID it holds among the
-//     generators of a process that use the same clock. It also holds across a restart, if the clock
-//     has passed the old process's last ID and [WithMaxDrift] has not been lowered.
+//     clock does, within the limits that the store documents. With NewGUID, several generators in one
+//     process may have the same worker if they have the same clock. A restart is safe too, if the
+//     clock has passed the old process's last ID and [WithMaxDrift] has not been lowered.
 //     A process that is restored from a snapshot can repeat the IDs of its original.
 //  2. IDs increase. If one call on a generator returns before another starts, the later ID is
 //     larger. This is not the order in which rows are committed, so "id > cursor" can miss rows.
 //  3. IDs have the true time. While nobody sets the clock, and without WithMaxDrift, an ID's tick lies
 //     between the start and the end of its call. If the host is suspended in the middle of a tick, that
 //     tick may be finished after it wakes. On Linux this relies on the processor's cycle
-//     counter, which must not slow from its 1 GHz or more to under 250 MHz.
-//  4. A clock glitch fails no call, and gives no ID from the future. This holds with default settings
-//     (see [WithMaxForwardJump]), under the conditions below.
+//     counter, which must not drop below 250 MHz.
+//  4. If a correct clock jumps by over a second and later jumps back, no call fails, and no ID is from
+//     the future. This holds with the defaults of [WithMaxForwardJump], under the conditions below.
 //  5. No failure is silent. A call returns a positive ID and nil, or 0 and an error. A failed call
 //     never lets a later one repeat an ID.
 //  6. No call waits without a bound, spins or is starved. Waiting calls are served in order of arrival.
 //
 // # The conditions of promise 4
 //
-// A step is a jump of the clock by over a second. A glitch is a step, by a clock that was right, which
-// is later undone.
+// Such a jump is called a step, and a step that is later undone is called a glitch.
 //
 //   - With NewGUID, a directory or SQLite, the step must be forward, and be undone within a minute.
 //     It must not come within a minute of a step back of the same size, whose end it would look like.

@@ -48,7 +48,8 @@ func NewGUID(worker int64, opts ...Option) (*GUID, error) {
 //   - The worker's last lease has not run out yet. If that would take longer than the store's window
 //     plus MaxWait, Acquire returns a [*RollbackError] instead.
 //
-// If all the store's workers are in use, it returns [ErrNoWorker].
+// If all the store's workers are in use, it returns [ErrNoWorker]. With SQL or Redis it first waits for
+// up to one window, two minutes by default in SQL, in case a worker comes free.
 func Acquire(ctx context.Context, s Store, opts ...Option) (*GUID, error) {
 	set, err := newSettings(opts)
 	if err != nil {
