@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/snowguid/snowguid/guid"
 	"github.com/snowguid/snowguid/internal/pool"
@@ -91,23 +90,7 @@ func (t functionTables) SwapOwn(ctx context.Context, old, next pool.Record) (now
 	if next.Token == "" { // a release
 		return t.tables.SwapOwn(ctx, old, next)
 	}
-	if err := t.request(ctx, func(s *session) (err error) {
-		now = s.now
-		swapped, err = s.write(ctx, "UPDATE <schema>snowguid_workers SET mark_ms = ?, floor_ms = ?, token = ?, holder = ?, reach_ms = ? "+
-			"WHERE name = ? AND worker = ? AND mark_ms = ? AND floor_ms = ? AND token = ? "+
-			"AND NOT EXISTS (SELECT FROM ("+installedFunctions+") AS installed WHERE worker = ANY (installed.workers))",
-			next.Mark, next.Floor, next.Token, next.Holder, next.Reach.Milliseconds(), t.store, old.Worker, old.Mark, old.Floor, old.Token)
-		if matches(err, t.noTable) {
-			return nil
-		}
-		return err
-	}); err != nil {
-		return 0, false, err
-	}
-	if swapped {
-		t.seen.Store(new(time.Now()))
-	}
-	return now, swapped, nil
+	return t.swapOwnIf(ctx, old, next, " AND NOT EXISTS (SELECT FROM ("+installedFunctions+") AS installed WHERE worker = ANY (installed.workers))")
 }
 
 // functionWorkers returns those of the workers that a function uses or is being installed with.

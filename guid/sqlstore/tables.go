@@ -188,7 +188,7 @@ func (t *tables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (
 			return cmp.Or(err, s.unusable)
 		}
 		if err = s.resume(ctx, h); err == nil {
-			swapped, err = t.replace(ctx, s, old, next)
+			swapped, err = t.replace(ctx, s, old, next, "")
 		}
 		return err
 	}); err != nil {
@@ -198,11 +198,16 @@ func (t *tables) Swap(ctx context.Context, v pool.View, old, next pool.Record) (
 }
 
 func (t *tables) SwapOwn(ctx context.Context, old, next pool.Record) (int64, bool, error) {
+	return t.swapOwnIf(ctx, old, next, "")
+}
+
+// swapOwnIf is SwapOwn, with more SQL for the end of its WHERE clause.
+func (t *tables) swapOwnIf(ctx context.Context, old, next pool.Record, condition string) (int64, bool, error) {
 	var now int64
 	var swapped bool
 	if err := t.request(ctx, func(s *session) (err error) {
 		now = s.now
-		if swapped, err = t.replace(ctx, s, old, next); matches(err, t.noTable) {
+		if swapped, err = t.replace(ctx, s, old, next, condition); matches(err, t.noTable) {
 			return nil
 		}
 		return err
@@ -216,11 +221,11 @@ func (t *tables) SwapOwn(ctx context.Context, old, next pool.Record) (int64, boo
 }
 
 // replace always changes a row that it matches, so it does not matter which of the two MySQL counts.
-func (t *tables) replace(ctx context.Context, s *session, old, next pool.Record) (bool, error) {
+func (t *tables) replace(ctx context.Context, s *session, old, next pool.Record, condition string) (bool, error) {
 	args := []any{next.Mark, next.Floor, next.Token, next.Holder, next.Reach.Milliseconds(), t.store, old.Worker}
 	if !old.Exists {
 		return s.write(ctx, s.insertWorker(), args...)
 	}
 	return s.write(ctx, "UPDATE <schema>snowguid_workers SET mark_ms = ?, floor_ms = ?, token = ?, holder = ?, reach_ms = ? "+
-		"WHERE name = ? AND worker = ? AND mark_ms = ? AND floor_ms = ? AND token = ?", append(args, old.Mark, old.Floor, old.Token)...)
+		"WHERE name = ? AND worker = ? AND mark_ms = ? AND floor_ms = ? AND token = ?"+condition, append(args, old.Mark, old.Floor, old.Token)...)
 }

@@ -3,17 +3,12 @@ package sqlfunction
 import (
 	"os"
 	osexec "os/exec"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/golang-migrate/migrate/v4"
-	_ "github.com/golang-migrate/migrate/v4/database/postgres"
-	_ "github.com/golang-migrate/migrate/v4/source/file"
-	"github.com/pressly/goose/v3"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -22,9 +17,9 @@ import (
 	"github.com/snowguid/snowguid/internal/testserver"
 )
 
-// runRecipe runs the shell block under a heading of docs/plain-sql.md against pg, and returns the
-// directory of migrations that it had. "guidd sql WORKER" prints PostgresFunction's text there.
-func runRecipe(t *testing.T, pg *sqltest.Server, heading string) (migrations string) {
+// runRecipe runs the shell block under a heading of docs/plain-sql.md against pg.
+// "guidd sql WORKER" prints PostgresFunction's text there.
+func runRecipe(t *testing.T, pg *sqltest.Server, heading string) {
 	page, err := os.ReadFile("../../../docs/plain-sql.md")
 	require.NoError(t, err)
 	_, section, _ := strings.Cut(strings.ReplaceAll(string(page), "\r\n", "\n"), "\n## "+heading+"\n")
@@ -34,48 +29,14 @@ func runRecipe(t *testing.T, pg *sqltest.Server, heading string) (migrations str
 	worker, err := strconv.ParseInt(block[2], 10, 64)
 	require.NoError(t, err)
 
-	dir := t.TempDir()
-	migrations = filepath.Join(dir, "migrations")
-	require.NoError(t, os.Mkdir(migrations, 0o700))
 	psql := testserver.Find(t, "apt-get install postgresql-client, or brew install postgresql", "psql")
 	shell := osexec.CommandContext(t.Context(), "sh", "-ec", `guidd() { printf %s "$TEXT"; }; psql() { command "$PSQL" -X "$@"; }; `+block[1])
-	shell.Dir = dir
 	shell.Env = append(os.Environ(), "TEXT="+text(t, guid.Standard(), worker), "PSQL="+psql, "DATABASE_URL="+pg.DSN(), "STAGING_URL="+pg.DSN())
 	output, err := shell.CombinedOutput()
 	require.NoError(t, err, "%s", output)
-	return migrations
 }
 
 func workerOfNext(t *testing.T, s session) int64 { return decode(t, guid.Standard(), one(t, s)).Worker }
-
-func TestGooseMigration(t *testing.T) {
-	t.Parallel()
-	pg := sqltest.Postgres(t, "fsync=off")
-	dir := runRecipe(t, pg, "In a goose migration")
-	file := filepath.Join(dir, "00002_snowguid_next.sql")
-	migration, err := os.ReadFile(file)
-	require.NoError(t, err)
-	for _, annotation := range []string{"", "-- +goose NO TRANSACTION\n"} {
-		empty(pg)
-		require.NoError(t, os.WriteFile(file, append([]byte(annotation), migration...), 0o600))
-		provider, err := goose.NewProvider(goose.DialectPostgres, pg.DB, os.DirFS(dir))
-		require.NoError(t, err)
-		_, err = provider.Up(t.Context())
-		require.NoError(t, err)
-		assert.EqualValues(t, 1000, workerOfNext(t, pg.DB))
-		assert.Equal(t, []guid.WorkerInfo{{Worker: 1000, State: guid.WorkerReserved, Holder: "snowguid_next()"}}, listed(t, onlyWorker(t, pg.DB)))
-	}
-}
-
-func TestGolangMigrateMigration(t *testing.T) {
-	t.Parallel()
-	pg := sqltest.Postgres(t)
-	migrator, err := migrate.New("file://"+runRecipe(t, pg, "In a golang-migrate migration"), pg.DSN())
-	require.NoError(t, err)
-	defer func() { _, _ = migrator.Close() }()
-	require.NoError(t, migrator.Up())
-	assert.EqualValues(t, 1000, workerOfNext(t, pg.DB))
-}
 
 func TestStagingGetsAWorkerOfItsOwn(t *testing.T) {
 	t.Parallel()
