@@ -57,7 +57,7 @@ BEGIN
   -- A rerun with the same worker adds no risk, so it refuses only for a holder that it can see.
   PERFORM pg_advisory_xact_lock({workerLockClass}, {workerLock});
   FOR store IN
-    SELECT oid::regclass AS rows, pg_has_role(relowner, current_user, 'MEMBER') AS trusted,
+    SELECT oid::regclass AS rows, pg_has_role(relowner, current_user, 'MEMBER') AND has_table_privilege(oid, 'UPDATE') AS trusted,
       has_schema_privilege(relnamespace, 'USAGE') AND has_table_privilege(oid, 'SELECT') AND NOT row_security_active(oid) AS readable
     FROM pg_class WHERE relname = 'snowguid_workers' AND relkind IN ('r', 'p') AND relpersistence <> 't'
       AND oid IN (SELECT attrelid FROM pg_attribute WHERE attname = 'mark_ms')

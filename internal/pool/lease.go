@@ -119,8 +119,9 @@ func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerCloc
 		old := v.record(worker)
 		whose, floor := l.ownership(&old), old.Floor
 		// This comes before the error, which may be about the clocks. A process restored from a snapshot
-		// has a wrong clock too, and must stop issuing at once.
-		if whose == theirs && v.Ready && v.Unusable == nil {
+		// has a wrong clock too, and must stop issuing at once. A reservation counts even if the store
+		// is gone, since a restored snowguid_next() uses its worker without the tables.
+		if whose == theirs && (v.Ready || old.Mark == Forever) && v.Unusable == nil {
 			return lost
 		}
 		switch {

@@ -180,6 +180,32 @@ func TestAHolderGivesUpAWorkerThatARestoredFunctionUses(t *testing.T) {
 	require.Eventually(t, func() bool { return install(t, pg.DB, l, worker) == nil }, time.Minute, 10*time.Millisecond)
 }
 
+// The dump is from before the first Acquire, so the restore leaves the holder no tables to read.
+func TestAHolderGivesUpARestoredFunctionsWorkerThoughTheTablesAreGone(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	require.NoError(t, install(t, pg.DB, guid.Standard(), worker))
+	dump := pg.Dump()
+	empty(pg)
+	lease, err := claim(t, onlyWorker(t, pg.DB))
+	require.NoError(t, err)
+	empty(pg)
+	pg.Restore(dump)
+	require.ErrorIs(t, renew(t, lease), guid.ErrLeaseLost)
+}
+
+// The table's owner is a superuser, and so a member of every role.
+func TestARoleThatMayOnlyReadIsToldOfAnUnreleasedWorker(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	empty(pg)
+	migrator := role(pg, "migrator", pg.Addr)
+	_, err := claim(t, onlyWorker(t, pg.DB))
+	require.NoError(t, err)
+	pg.Exec("GRANT SELECT ON snowguid_workers TO migrator; UPDATE snowguid_workers SET mark_ms = 1, floor_ms = 0 WHERE name = 'messages'")
+	require.ErrorContains(t, install(t, migrator, guid.Standard(), worker), "has not released worker 31")
+}
+
 // A write would run the table's triggers with the installer's rights.
 func TestTheTextDoesNotWriteToAnotherRolesTable(t *testing.T) {
 	t.Parallel()
