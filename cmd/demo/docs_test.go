@@ -11,8 +11,8 @@ import (
 )
 
 func TestCommandsInTheDocsPrintWhatTheyShow(t *testing.T) {
-	session := regexp.MustCompile("\\$ go run ./cmd/demo (.*)\n([^`$]*)")
-	for _, name := range []string{"demo.md", "ids.md"} {
+	session := regexp.MustCompile("\\$ (?:go run ./cmd/)?demo (.*)\n([^`$]*)")
+	for _, name := range []string{"demo.md", "operating.md"} {
 		page, err := os.ReadFile("../../docs/" + name)
 		require.NoError(t, err)
 		matches := session.FindAllStringSubmatch(strings.ReplaceAll(string(page), "\r\n", "\n"), -1)

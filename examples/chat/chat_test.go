@@ -29,6 +29,9 @@ func startChat(t *testing.T) *chat {
 }
 
 func TestChecks(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for seconds")
+	}
 	for _, c := range checks {
 		t.Run(c.name, func(t *testing.T) {
 			var out strings.Builder

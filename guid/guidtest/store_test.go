@@ -14,6 +14,9 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for seconds")
+	}
 	storetest.Run(t, func(t *testing.T, first, last int64) guid.Store {
 		t.Parallel()
 		return guidtest.NewStore(first, last)

@@ -26,6 +26,9 @@ func TestRestartOnAFarEarlierClockTakesAnotherWorkerOrFails(t *testing.T) {
 }
 
 func TestLockFileDeletedUnderAHolder(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for seconds")
+	}
 	f, dir := newFleet(t), t.TempDir()
 	blocker := f.start(config{Dir: dir}.only(1)) // so that first takes worker 0
 	first := f.start(config{Dir: dir, Last: 1})
@@ -80,6 +83,9 @@ func TestDirectoryThatCannotBeWritten(t *testing.T) {
 }
 
 func TestFailedWriteStopsAtTheMarkAndHeals(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for seconds")
+	}
 	f, c := newFleet(t), config{Dir: t.TempDir()}
 	first := f.start(c)
 	first.tell("fail writes")

@@ -114,6 +114,9 @@ func vanishedTables(t *testing.T, d database) {
 }
 
 func TestRestoreGapCountsFromTheLatestRenewal(t *testing.T) {
+	if testing.Short() {
+		t.Skip("it waits for seconds")
+	}
 	t.Parallel()
 	const window = 8 * time.Second
 	d := sqlite.start(t)
