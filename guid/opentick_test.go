@@ -108,7 +108,9 @@ func TestTickLiesWithinItsCallWhateverTheCounterDoes(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
 					rng, mock := rand.New(rand.NewPCG(1, 2)), mockAt(outside)
 					wall, count, rate := &countingClock{Clock: mock}, uint64(1<<40), uint64(3000)
-					g := open(t, 1, wall, guid.WithLayout(wide()), guid.WithCycles(func() uint64 { return count }))
+					var counter atomic.Uint64 // the generator's timer reads it too
+					counter.Store(count)
+					g := open(t, 1, wall, guid.WithLayout(wide()), guid.WithCycles(counter.Load))
 					const calls = 50_000
 					for i := range calls {
 						passed := rng.Uint64N(longest + 1)
@@ -119,6 +121,7 @@ func TestTickLiesWithinItsCallWhateverTheCounterDoes(t *testing.T) {
 						if count += passed * rate; i%700 == 0 {
 							upset(rng, &count, &rate)
 						}
+						counter.Store(count)
 						require.True(t, trueTime(t, g, mock, callNextID))
 					}
 					assert.Less(t, wall.looks.Load()+wall.sinces.Load(), int64(calls), "the counter must save readings of the clock")
