@@ -1,5 +1,5 @@
 # guidd, as one static file with the certificates that TLS to a store needs.
-FROM golang:1.26 AS build
+FROM golang:1.27 AS build
 WORKDIR /src
 COPY . .
 RUN CGO_ENABLED=0 go build -trimpath -ldflags=-s -o guidd ./cmd/guidd

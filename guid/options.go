@@ -78,9 +78,9 @@ func WithLogger(l *slog.Logger) Option {
 
 func newSettings(opts []Option) (*settings, error) {
 	s := &settings{
-		timeSource: timeSource{clock: systemClock, suspended: host.Suspended},
-		tolerance:  tolerance{jumpLimit: time.Second, jumpHold: time.Minute},
-		layout:     Standard(), maxWait: time.Second, log: slog.Default, seed: rand.Uint64(),
+		clock: systemClock, suspended: host.Suspended,
+		jumpLimit: time.Second, jumpHold: time.Minute,
+		layout: Standard(), maxWait: time.Second, log: slog.Default, seed: rand.Uint64(),
 	}
 	for _, opt := range opts {
 		if opt == nil {

@@ -16,14 +16,17 @@ jobs:
     timeout-minutes: 60
     # .ci/run installs Debian's packages, as root. --init reaps the servers that tests kill.
     container:
-      image: golang:1.26-bookworm
+      image: golang:1.27-bookworm
       options: --init
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           fetch-depth: 0 # the newcomer stage installs from a clone, which must not be shallow
       - name: Let git use a checkout that another user owns
         run: git config --global --add safe.directory '*'
+      - uses: actions/setup-node@v7
+        with:
+          node-version-file: .node-version
       - run: .ci/run
 
   short:
@@ -36,9 +39,9 @@ jobs:
     steps:
       - name: Keep line ends as they are committed
         run: git config --global core.autocrlf false
-      - uses: actions/checkout@v5
-      - uses: actions/setup-go@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-go@v7
         with:
-          go-version: "1.26"
+          go-version: "1.27"
           cache-dependency-path: "**/go.sum"
       - run: go test -short work

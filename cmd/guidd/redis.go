@@ -30,8 +30,7 @@ type redisOptions struct {
 	single   *redis.Options
 }
 
-// parseRedis takes go-redis's three forms of URL, with guidd's tls_ options. It is not in
-// redisclient, because the library's oldest go-redis cannot parse a Sentinel's URL.
+// parseRedis takes go-redis's three forms of URL, with guidd's tls_ options.
 func parseRedis(u url.URL) (o redisOptions, err error) {
 	if u.Host, err = hostAndPort(&u, "6379"); err != nil {
 		return o, err

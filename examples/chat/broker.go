@@ -4,6 +4,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"log"
+	"log/slog"
+	"os"
 
 	"github.com/nsqio/go-nsq"
 )
@@ -19,12 +21,18 @@ type Broker struct {
 
 // NewBroker connects when it is first used.
 func NewBroker(address string) (*Broker, error) {
-	producer, err := nsq.NewProducer(address, nsq.NewConfig())
+	producer, err := nsq.NewProducer(address, quietConfig())
 	if err != nil {
 		return nil, err
 	}
-	producer.SetLoggerLevel(nsq.LogLevelError)
 	return &Broker{address: address, producer: producer}, nil
+}
+
+// quietConfig returns go-nsq's default settings, except that it logs only errors.
+func quietConfig() *nsq.Config {
+	config := nsq.NewConfig()
+	config.Logger = slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelError}))
+	return config
 }
 
 func topic(shard int) string { return fmt.Sprint("chat-", shard) }
@@ -40,14 +48,13 @@ func (b *Broker) Publish(m Message) error {
 
 // Consume calls handle at least once for each message of a shard. An error has it delivered again.
 func (b *Broker) Consume(shard int, handle func(*nsq.Message, Message) error) error {
-	config := nsq.NewConfig()
+	config := quietConfig()
 	config.MaxAttempts = 0       // by default go-nsq drops a message after five
 	config.OutputBufferSize = -1 // by default nsqd may hold one back for 250 ms
 	consumer, err := nsq.NewConsumer(topic(shard), "store", config)
 	if err != nil {
 		return err
 	}
-	consumer.SetLoggerLevel(nsq.LogLevelError)
 	consumer.AddHandler(nsq.HandlerFunc(func(delivery *nsq.Message) error {
 		var m Message
 		if err := json.Unmarshal(delivery.Body, &m); err != nil {

@@ -96,7 +96,7 @@ func TestJunkOnATopicIsDeliveredOnce(t *testing.T) {
 }
 
 func TestMessagesSurviveSQLAndAJavaScriptClient(t *testing.T) {
-	testserver.Find(t, "apt-get install nodejs", "node")
+	testserver.Find(t, "Node.js 26, from nodejs.org", "node")
 	javaScript := func(text []byte) []byte {
 		node := exec.Command("node", "-p", "JSON.stringify(JSON.parse(require('fs').readFileSync(0, 'utf8')))")
 		node.Stdin = bytes.NewReader(text)

@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"uuid"
 
-	"github.com/google/uuid"
 	"github.com/rs/xid"
 	"github.com/stretchr/testify/require"
 
@@ -40,8 +40,8 @@ func BenchmarkKeys(b *testing.B) {
 		next          func() (driver.Value, error)
 	}{
 		{"snowguid", "INTEGER PRIMARY KEY", func() (driver.Value, error) { return ids.NextID() }},
-		{"uuid4-text", "TEXT PRIMARY KEY", func() (driver.Value, error) { return uuid.NewString(), nil }},
-		{"uuid4-blob", "BLOB PRIMARY KEY", func() (driver.Value, error) { return uuid.New().MarshalBinary() }},
+		{"uuid4-text", "TEXT PRIMARY KEY", func() (driver.Value, error) { return uuid.NewV4().String(), nil }},
+		{"uuid4-blob", "BLOB PRIMARY KEY", func() (driver.Value, error) { return new(uuid.NewV4())[:], nil }},
 		{"objectid-text", "TEXT PRIMARY KEY", func() (driver.Value, error) { return hex.EncodeToString(xid.New().Bytes()), nil }},
 		{"autoincrement", "INTEGER PRIMARY KEY AUTOINCREMENT", func() (driver.Value, error) { return nil, nil }},
 	} {

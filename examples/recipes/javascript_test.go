@@ -19,7 +19,7 @@ import (
 func inJavaScript(t *testing.T, input any, expression string, result any) {
 	data, err := json.Marshal(input)
 	require.NoError(t, err)
-	node := exec.CommandContext(t.Context(), testserver.Find(t, "apt-get install nodejs, or brew install node", "node"), "-", string(data))
+	node := exec.CommandContext(t.Context(), testserver.Find(t, "Node.js 26, from nodejs.org", "node"), "-", string(data))
 	node.Stdin = strings.NewReader(block(t, "JavaScript", "js") +
 		"\nconst input = JSON.parse(process.argv[2]); console.log(JSON.stringify(" + expression + "));")
 	var stderr strings.Builder

@@ -145,6 +145,7 @@ func TestOnlyKnownClientsAreAccepted(t *testing.T) {
 		{(*redis.ClusterClient)(nil), "the client is nil"},
 		{(*redis.Ring)(nil), "a *redis.Ring may move a key"},
 		{new(redis.Ring), "a *redis.Ring may move a key"},
+		{new(redis.MultiDBClient), "a *redis.MultiDBClient may move a key"},
 		{wrapper{new(redis.Client)}, "wrapper may move a key"},
 		{incomparable{}, "incomparable may move a key"},
 	} {

@@ -2,9 +2,7 @@
 package redisclient
 
 import (
-	"cmp"
 	"context"
-	"net"
 
 	"github.com/redis/go-redis/v9"
 
@@ -23,9 +21,6 @@ func FromURL(address string) (*redis.Client, error) {
 	u, err := cli.ParseURL(address)
 	if err != nil {
 		return nil, cli.ErrURL
-	}
-	if u.Scheme != "unix" { // the oldest go-redis that the library allows misreads an IPv6 address with no port
-		u.Host = net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), "6379"))
 	}
 	options, err := redis.ParseURL(u.String())
 	if err != nil {

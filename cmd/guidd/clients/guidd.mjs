@@ -1,4 +1,4 @@
-// A client of guidd for Node 18 or later. Copy it into your project.
+// A client of guidd for Node.js 26 or later. Copy it into your project.
 //
 //   const newIDs = guidd(['http://ids-a:7410', 'http://ids-b:7410'], {token});
 //   const [id] = await newIDs({after: parentID});

@@ -6,11 +6,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/snowguid/snowguid/guid/redisstore"
 	"github.com/snowguid/snowguid/internal/redistest"
 )
 
@@ -125,12 +123,6 @@ func TestOneNodeCluster(t *testing.T) {
 	live := f.start(c)
 	s.Do("flushall")
 	f.contend(live, 0, c)
-}
-
-// The type exists only in releases of go-redis that are newer than the root module asks for.
-func TestMultiDBClientIsRefused(t *testing.T) {
-	_, err := redisstore.New(new(redis.MultiDBClient), "faults")
-	require.ErrorContains(t, err, "a *redis.MultiDBClient may move a key between unrelated servers")
 }
 
 func TestHolderHealsAfterALongOutage(t *testing.T) {

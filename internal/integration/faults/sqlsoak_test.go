@@ -32,7 +32,7 @@ type sqlCrowd struct {
 func newSQLCrowd(t *testing.T, d sqlstore.Dialect, drivers ...string) *sqlCrowd {
 	rng, upTo := soakRand(t)
 	return &sqlCrowd{fleet: newFleet(t), rng: rng, upTo: upTo, drivers: drivers,
-		config: config{Dialect: d, Window: 300 * ms, Skew: 300 * ms, Last: 2}}
+		Dialect: d, Window: 300 * ms, Skew: 300 * ms, Last: 2}
 }
 
 // issuer replaces the children that have ended, and returns one that is issuing IDs. So every fault

@@ -129,7 +129,7 @@ func printIDs(t *testing.T) {
 		g, err = guid.Acquire(t.Context(), store)
 	}
 	require.NoError(t, err)
-	c := caller{trial: trial{now: time.Now}, g: g, used: new(sync.Map)}
+	c := caller{now: time.Now, g: g, used: new(sync.Map)}
 	for ; ; time.Sleep(time.Millisecond) {
 		require.Equal(t, trueTime, c.outcome())
 		fmt.Println(c.last)

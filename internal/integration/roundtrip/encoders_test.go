@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/gob"
 	"encoding/json"
+	jsonv2 "encoding/json/v2"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,7 +28,11 @@ var encoders = map[string]struct {
 	marshal   func(any) ([]byte, error)
 	unmarshal func([]byte, any) error
 }{
-	"json":    {json.Marshal, json.Unmarshal},
+	"json": {json.Marshal, json.Unmarshal},
+	"json/v2": {
+		func(v any) ([]byte, error) { return jsonv2.Marshal(v) },
+		func(data []byte, v any) error { return jsonv2.Unmarshal(data, v) },
+	},
 	"msgpack": {msgpack.Marshal, msgpack.Unmarshal},
 	"gob": {
 		func(v any) ([]byte, error) {
@@ -58,19 +63,37 @@ func TestEncodersCarryAnIDAsDecimalText(t *testing.T) {
 }
 
 func TestJSONHasStringsAndNull(t *testing.T) {
-	data, err := json.Marshal(sample)
-	require.NoError(t, err)
-	assert.JSONEq(t, `{
-		"ID": "1541815603606036480", "Zero": "0", "Set": "9007199254740993", "Unset": null,
-		"List": ["1", "12345678", "9007199254740993", "1541815603606036480", "9223372036854775807"],
-		"Names": {"1541815603606036480": "first"}
-	}`, string(data))
+	for _, name := range []string{"json", "json/v2"} {
+		data, err := encoders[name].marshal(sample)
+		require.NoError(t, err, name)
+		assert.JSONEq(t, `{
+			"ID": "1541815603606036480", "Zero": "0", "Set": "9007199254740993", "Unset": null,
+			"List": ["1", "12345678", "9007199254740993", "1541815603606036480", "9223372036854775807"],
+			"Names": {"1541815603606036480": "first"}
+		}`, string(data), name)
+	}
 }
 
 func TestJSONTakesIntegersExactly(t *testing.T) {
-	var got []guid.ID
-	require.NoError(t, json.Unmarshal([]byte(`[1, 12345678, 9007199254740993, 1541815603606036480, 9223372036854775807]`), &got))
-	assert.Equal(t, ids, got)
+	for _, name := range []string{"json", "json/v2"} {
+		var got []guid.ID
+		require.NoError(t, encoders[name].unmarshal([]byte(`[1, 12345678, 9007199254740993, 1541815603606036480, 9223372036854775807]`), &got), name)
+		assert.Equal(t, ids, got, name)
+	}
+}
+
+func TestJSONIgnoresTheStringOption(t *testing.T) {
+	type tagged struct {
+		ID guid.ID `json:"id,string"`
+	}
+	for _, name := range []string{"json", "json/v2"} {
+		data, err := encoders[name].marshal(tagged{tweet})
+		require.NoError(t, err, name)
+		assert.JSONEq(t, `{"id": "1541815603606036480"}`, string(data), name)
+		var got tagged
+		require.NoError(t, encoders[name].unmarshal(data, &got), name)
+		assert.Equal(t, tagged{tweet}, got, name)
+	}
 }
 
 func TestEncodersReadIDsStoredAsEightBytes(t *testing.T) {
