@@ -28,7 +28,8 @@ func TestSizesOfRealValues(t *testing.T) {
 	for name, want := range map[string]Size{
 		"snowguid, decimal": {8, 19, 21, true},
 		"google/uuid v4":    {16, 36, 38, false},
-		"google/uuid v7":    {16, 36, 38, true},
+		"stdlib uuid v4":    {16, 36, 38, false},
+		"stdlib uuid v7":    {16, 36, 38, true},
 		"oklog/ulid":        {16, 26, 28, true},
 	} {
 		assert.Equal(t, want, sizes[name], name)

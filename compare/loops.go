@@ -8,9 +8,10 @@ import (
 	"crypto/rand"
 	"encoding/binary"
 	"sync/atomic"
+	"uuid"
 
 	"github.com/bwmarrin/snowflake"
-	"github.com/google/uuid"
+	googleuuid "github.com/google/uuid"
 	gouuid "github.com/nu7hatch/gouuid"
 	"github.com/oklog/ulid/v2"
 	"github.com/rs/xid"
@@ -87,30 +88,36 @@ func gouuidV4(ids []*gouuid.UUID) (err error) {
 	return err
 }
 
-func googleV4(ids []uuid.UUID) (err error) {
+func stdlibV4(ids []uuid.UUID) error {
+	for i := range ids {
+		ids[i] = uuid.NewV4()
+	}
+	return nil
+}
+
+func stdlibV7(ids []uuid.UUID) error {
+	for i := range ids {
+		ids[i] = uuid.NewV7()
+	}
+	return nil
+}
+
+func googleV4(ids []googleuuid.UUID) (err error) {
 	for i := 0; i < len(ids) && err == nil; i++ {
-		ids[i], err = uuid.NewRandomFromReader(rand.Reader)
+		ids[i], err = googleuuid.NewRandomFromReader(rand.Reader)
 	}
 	return err
 }
 
-// googleV4Pooled turns on the pool of uuid.NewRandom. The FromReader calls of the other loops are
-// what NewRandom and NewV7 do without one.
-func googleV4Pooled() func([]uuid.UUID) error {
-	uuid.EnableRandPool()
-	return func(ids []uuid.UUID) (err error) {
+// googleV4Pooled turns on the pool of NewRandom. The call in googleV4 is what NewRandom does without one.
+func googleV4Pooled() func([]googleuuid.UUID) error {
+	googleuuid.EnableRandPool()
+	return func(ids []googleuuid.UUID) (err error) {
 		for i := 0; i < len(ids) && err == nil; i++ {
-			ids[i], err = uuid.NewRandom()
+			ids[i], err = googleuuid.NewRandom()
 		}
 		return err
 	}
-}
-
-func googleV7(ids []uuid.UUID) (err error) {
-	for i := 0; i < len(ids) && err == nil; i++ {
-		ids[i], err = uuid.NewV7FromReader(rand.Reader)
-	}
-	return err
 }
 
 func xids(ids []xid.ID) error {

@@ -5,9 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"uuid"
 
 	"github.com/bwmarrin/snowflake"
-	"github.com/google/uuid"
+	googleuuid "github.com/google/uuid"
 	gouuid "github.com/nu7hatch/gouuid"
 	"github.com/oklog/ulid/v2"
 	"github.com/rs/xid"
@@ -56,8 +57,8 @@ func UUIDSchemes() ([]Scheme, error) {
 	}
 	return []Scheme{
 		entry(Scheme{Name: "snowguid", CeilingNS: CeilingNS(g.Layout())}, viaNext(g), decimalCodec),
-		entry(Scheme{Name: "google/uuid v4"}, googleV4, googleCodec("google/uuid v4")),
-		entry(Scheme{Name: "google/uuid v4, pooled"}, googleV4Pooled(), googleCodec("google/uuid v4")),
+		entry(Scheme{Name: "stdlib uuid v4"}, stdlibV4, stdlibCodec("stdlib uuid v4")),
+		entry(Scheme{Name: "google/uuid v4, pooled"}, googleV4Pooled(), googleCodec),
 		entry(Scheme{Name: "gouuid v5"}, viaNames(), gouuidCodec("gouuid v5")),
 	}, nil
 }
@@ -83,20 +84,21 @@ func Schemes() ([]Scheme, error) {
 		entry(Scheme{Name: FillWide, CeilingNS: CeilingNS(Wide())}, viaFill(wide), nil),
 		entry(Scheme{Name: FirstOfTick, Note: sparseNote}, viaNextID(quiet), nil),
 		entry(Scheme{Name: NextIDStandard, CeilingNS: ceiling}, viaNextID(standard),
-			&codec[guid.ID]{"snowguid, base32", bigEndian[guid.ID], guid.ID.Base32, guid.ParseBase32}),
+			&codec[guid.ID]{"snowguid, base32", bigEndian, guid.ID.Base32, guid.ParseBase32}),
 		entry(Scheme{Name: NextStandard, CeilingNS: ceiling}, viaNext(standard), nil),
 		entry(Scheme{Name: "snowguid Fill of 256, standard", CeilingNS: ceiling}, viaFill(standard), nil),
 
+		entry(Scheme{Name: "stdlib uuid v4"}, stdlibV4, stdlibCodec("stdlib uuid v4")),
+		entry(Scheme{Name: "stdlib uuid v7"}, stdlibV7, stdlibCodec("stdlib uuid v7")),
 		entry(Scheme{Name: GouuidV4}, gouuidV4, gouuidCodec("gouuid v4")),
 		entry(Scheme{Name: "gouuid v5", Note: variant}, viaNames(), gouuidCodec("gouuid v5")),
-		entry(Scheme{Name: "google/uuid v4"}, googleV4, googleCodec("google/uuid v4")),
+		entry(Scheme{Name: "google/uuid v4"}, googleV4, googleCodec),
 		entry(Scheme{Name: "google/uuid v4, pooled"}, googleV4Pooled(), nil),
-		entry(Scheme{Name: "google/uuid v7"}, googleV7, googleCodec("google/uuid v7")),
 		entry(Scheme{Name: BwmarrinWide}, viaNode(wideNode), nil),
 		entry(Scheme{Name: BwmarrinStandard, CeilingNS: ceiling}, viaNode(node),
-			&codec[snowflake.ID]{"bwmarrin/snowflake", bigEndian[snowflake.ID], snowflake.ID.String, snowflake.ParseString}),
+			&codec[snowflake.ID]{"bwmarrin/snowflake", bigEndian, snowflake.ID.String, snowflake.ParseString}),
 		entry(Scheme{Name: "sony/sonyflake", CeilingNS: CeilingNS(guid.Sonyflake())}, viaSonyflake(sony),
-			&codec[uint64]{"sony/sonyflake", bigEndian[uint64], formatUint, parseUint}),
+			&codec[uint64]{"sony/sonyflake", bigEndian, formatUint, parseUint}),
 		entry(Scheme{Name: "rs/xid (ObjectId)"}, xids,
 			&codec[xid.ID]{"rs/xid (ObjectId)", xid.ID.Bytes, xid.ID.String, xid.FromString}),
 		entry(Scheme{Name: "oklog/ulid"}, ulids,
@@ -104,13 +106,16 @@ func Schemes() ([]Scheme, error) {
 	}, nil
 }
 
-var decimalCodec = &codec[guid.ID]{"snowguid, decimal", bigEndian[guid.ID], guid.ID.String, guid.Parse}
+var (
+	decimalCodec = &codec[guid.ID]{"snowguid, decimal", bigEndian, guid.ID.String, guid.Parse}
+	googleCodec  = &codec[googleuuid.UUID]{"google/uuid v4", uuidBytes, googleuuid.UUID.String, googleuuid.Parse}
+)
 
 func gouuidCodec(name string) *codec[*gouuid.UUID] {
 	return &codec[*gouuid.UUID]{name, gouuidBytes, (*gouuid.UUID).String, gouuid.ParseHex}
 }
 
-func googleCodec(name string) *codec[uuid.UUID] {
+func stdlibCodec(name string) *codec[uuid.UUID] {
 	return &codec[uuid.UUID]{name, uuidBytes, uuid.UUID.String, uuid.Parse}
 }
 
@@ -133,6 +138,6 @@ func bigEndian[T ~int64 | ~uint64](id T) []byte {
 	return binary.BigEndian.AppendUint64(nil, uint64(id))
 }
 func gouuidBytes(u *gouuid.UUID) []byte  { return u[:] }
-func uuidBytes(u uuid.UUID) []byte       { return u[:] }
+func uuidBytes[T ~[16]byte](u T) []byte  { return u[:] }
 func formatUint(id uint64) string        { return strconv.FormatUint(id, 10) }
 func parseUint(s string) (uint64, error) { return strconv.ParseUint(s, 10, 64) }

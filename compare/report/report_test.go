@@ -34,7 +34,7 @@ func TestReportOpensWithUUIDsBeforeItMeasuresTheRest(t *testing.T) {
 	require.NoError(t, run(plan{length: time.Millisecond / 4, sleeps: 1, headlineOnly: true}, formats["markdown"], "", &out, &out))
 	opening, rest, _ := strings.Cut(out.String(), "measuring the other schemes")
 	assert.Regexp(t, `\| snowguid \| \d{19} \| 8 \| 19 \| yes \|`, opening)
-	assert.Regexp(t, `\| google/uuid v4 \| [-0-9a-f]{14}4[-0-9a-f]{21} \| 16 \| 36 \| no \|`, opening)
+	assert.Regexp(t, `\| stdlib uuid v4 \| [-0-9a-f]{14}4[-0-9a-f]{21} \| 16 \| 36 \| no \|`, opening)
 	assert.Regexp(t, `\| gouuid v5 \| [-0-9a-f]{14}5[-0-9a-f]{21} \| 16 \| 36 \| no \|`, opening)
 	assert.Contains(t, opening, "244 ns")
 	assert.Contains(t, rest, "| 1500 |")
