@@ -41,7 +41,9 @@ type Pool struct {
 	// separate so that claims cannot hold up renewals.
 	claims, leases chan struct{}
 	abandoned      abandonedClaims
-	held           atomic.Int64 // leases that have not been released
+	// held counts the leases that have not been released. One that was lost counts until the next claim
+	// succeeds, and is in unreplaced meanwhile. Otherwise that claim could take a vanished store for a new one.
+	held, unreplaced atomic.Int64
 }
 
 // New returns a pool that has up to parallel claims in flight, and whose errors begin with name.
@@ -100,7 +102,7 @@ func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Le
 	if err != nil {
 		return nil, err
 	}
-	p.held.Add(1)
+	p.held.Add(1 - p.unreplaced.Swap(0))
 	if held.localClock {
 		return held, nil
 	}

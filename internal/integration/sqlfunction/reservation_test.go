@@ -180,17 +180,52 @@ func TestAHolderGivesUpAWorkerThatARestoredFunctionUses(t *testing.T) {
 	require.Eventually(t, func() bool { return install(t, pg.DB, l, worker) == nil }, time.Minute, 10*time.Millisecond)
 }
 
-// The dump is from before the first Acquire, so the restore leaves the holder no tables to read.
+// The dump is from before the first Acquire, so the restore leaves the holder no tables to read. Its next claim
+// must not take the store for a new one, which would give out a starter worker that another holder may have.
 func TestAHolderGivesUpARestoredFunctionsWorkerThoughTheTablesAreGone(t *testing.T) {
 	t.Parallel()
 	pg := sqltest.Postgres(t, "fsync=off")
 	require.NoError(t, install(t, pg.DB, guid.Standard(), worker))
 	dump := pg.Dump()
 	empty(pg)
-	lease, err := claim(t, onlyWorker(t, pg.DB))
+	store, err := sqlstore.New(pg.DB, sqlstore.Postgres, "messages", sqlstore.WithWorkers(worker-1, worker))
 	require.NoError(t, err)
+	lease, err := claim(t, store)
+	require.NoError(t, err)
+	held, _, _ := lease.Info()
+	require.EqualValues(t, worker, held, "it is the range's only starter worker")
 	empty(pg)
 	pg.Restore(dump)
+	require.ErrorIs(t, renew(t, lease), guid.ErrLeaseLost)
+	require.NoError(t, lease.Release(t.Context(), time.Now()))
+
+	_, err = claim(t, store)
+	require.ErrorContains(t, err, "are left for a restore to make")
+	pg.Exec(sqlstore.Postgres.Schema())
+	_, err = claim(t, store)
+	require.ErrorContains(t, err, "the store may have lost rows")
+	pg.Exec(endPause)
+	lease, err = claim(t, store)
+	require.NoError(t, err)
+
+	require.NoError(t, lease.Release(t.Context(), time.Now()))
+	empty(pg)
+	_, err = claim(t, store)
+	require.NoError(t, err, "the lost lease has been replaced, so an emptied database is a new one again")
+}
+
+// pg_restore adds the primary keys only after it has loaded every table, which can take minutes.
+func TestAHolderGivesUpARestoredFunctionsWorkerBeforeTheTablesHaveKeys(t *testing.T) {
+	t.Parallel()
+	pg := sqltest.Postgres(t, "fsync=off")
+	pg.Exec(sqlstore.Postgres.Schema())
+	require.NoError(t, install(t, pg.DB, guid.Standard(), worker))
+	dump := pg.Dump()
+	pg.Exec("DROP FUNCTION snowguid_next")
+	lease, err := claim(t, onlyWorker(t, pg.DB))
+	require.NoError(t, err)
+	pg.RestoreSection(dump, "pre-data")
+	pg.RestoreSection(dump, "data")
 	require.ErrorIs(t, renew(t, lease), guid.ErrLeaseLost)
 }
 
