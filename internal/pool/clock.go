@@ -25,7 +25,7 @@ func (l clockLease) Skew() (skew, limit time.Duration) { return l.skew, l.pool.S
 
 // compare is the backend's Read, with a comparison of the clocks.
 func (p *Pool) compare(ctx context.Context, workers []int64, caller callerClock) (v View, skewErr, err error) {
-	sent, holding := caller.now(), p.held.Load() > 0
+	sent, holding := caller.now(), p.holding()
 	if v, err = p.backend.Read(ctx, workers); err != nil {
 		return v, nil, err
 	}

@@ -3,7 +3,6 @@ package pool
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -36,7 +35,6 @@ type lease struct {
 	// pending has the tokens of the writes since record, which may or may not have happened. Each is
 	// made just before its write and used once, so that copies of a process write different ones.
 	pending []string
-	lost    bool // a renewal has found it lost
 }
 
 func (l *lease) Info() (int64, time.Time, time.Duration) {
@@ -80,7 +78,7 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 	// If the caller's clock has kept pace with its monotonic one, any new skew is likelier to be the
 	// server's fault. Stopping for that would stop every holder at once.
 	paced := p.durable != nil && millis(caller.now()-l.agreed.now()).Abs() <= p.Skew
-	err := p.do(ctx, p.leases, func() error {
+	return p.do(ctx, p.leases, func() error {
 		if time.Since(l.read) >= readEvery {
 			l.read = time.Now() // even if it fails: a busy pool may have time for only one request
 		} else if paced && l.lasts(caller.now()) {
@@ -98,8 +96,6 @@ func (l *lease) Extend(ctx context.Context, mark time.Time) error {
 		}
 		return l.readAndRenew(ctx, asked, caller, paced)
 	})
-	l.lost = errors.Is(err, guid.ErrLeaseLost)
-	return err
 }
 
 // readAndRenew renews the lease if nobody else can have had the worker since its latest write.
@@ -126,6 +122,9 @@ func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerCloc
 		// has a wrong clock too, and must stop issuing at once. A reservation counts in whatever state
 		// the store is, since a restored snowguid_next() uses its worker before the tables are whole.
 		if whose == theirs && (old.Mark == Forever || v.Ready && v.Unusable == nil) {
+			if !v.Ready {
+				p.lostWithStore.Store(new(time.Now()))
+			}
 			return lost
 		}
 		switch {
@@ -178,9 +177,7 @@ func (l *lease) write(old Record, floor, asked int64, swap func(next Record) (bo
 // behind needs the mark.
 func (l *lease) Release(ctx context.Context, last time.Time) error {
 	p, worker := l.pool, l.record.Worker
-	if l.record.Token != "" && l.lost {
-		p.unreplaced.Add(1)
-	} else if l.record.Token != "" {
+	if l.record.Token != "" {
 		defer p.held.Add(-1)
 	}
 	defer func() { l.record, l.pending = Record{Worker: worker}, nil }()

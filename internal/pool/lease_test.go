@@ -180,6 +180,25 @@ func TestHolderTakesBackARecordThatWasReleasedBeforeItsClaim(t *testing.T) {
 	}
 }
 
+func TestALostLeaseCountsForAWindowOnlyIfTheStoreWasMissing(t *testing.T) {
+	for _, missing := range []bool{false, true} {
+		synctest.Test(t, func(t *testing.T) {
+			s := &server{durable: true}
+			p := s.pool(0, 0)
+			l := claim(t, p)
+			s.records[0], s.restarted = Record{Exists: true, Mark: Forever, Floor: Forever}, missing
+			require.ErrorIs(t, renew(t, l), guid.ErrLeaseLost)
+			s.restarted = false
+			require.NoError(t, l.Release(t.Context(), time.Now()))
+
+			time.Sleep(window - ms)
+			assert.Equal(t, missing, p.holding())
+			time.Sleep(ms)
+			assert.False(t, p.holding())
+		})
+	}
+}
+
 func TestSlowServerDoesNotReviveALeaseThatRanOut(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &server{durable: true}

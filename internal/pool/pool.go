@@ -41,9 +41,18 @@ type Pool struct {
 	// separate so that claims cannot hold up renewals.
 	claims, leases chan struct{}
 	abandoned      abandonedClaims
-	// held counts the leases that have not been released. One that was lost counts until the next claim
-	// succeeds, and is in unreplaced meanwhile. Otherwise that claim could take a vanished store for a new one.
-	held, unreplaced atomic.Int64
+	held           atomic.Int64              // leases that have not been released
+	lostWithStore  atomic.Pointer[time.Time] // when a lease was last lost while the store was missing, or nil
+}
+
+// holding returns [View.Holding]. A lease that was lost while the store was missing counts for one more
+// window, so that the claim which replaces it does not take the store for a new one.
+func (p *Pool) holding() bool {
+	if p.held.Load() > 0 { // first, because a lease is lost before it is released
+		return true
+	}
+	lost := p.lostWithStore.Load()
+	return lost != nil && time.Since(*lost) < p.Window
 }
 
 // New returns a pool that has up to parallel claims in flight, and whose errors begin with name.
@@ -102,7 +111,7 @@ func (p *Pool) Claim(ctx context.Context, l guid.Layout, now time.Time) (guid.Le
 	if err != nil {
 		return nil, err
 	}
-	p.held.Add(1 - p.unreplaced.Swap(0))
+	p.held.Add(1)
 	if held.localClock {
 		return held, nil
 	}

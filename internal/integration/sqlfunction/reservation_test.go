@@ -205,13 +205,8 @@ func TestAHolderGivesUpARestoredFunctionsWorkerThoughTheTablesAreGone(t *testing
 	_, err = claim(t, store)
 	require.ErrorContains(t, err, "the store may have lost rows")
 	pg.Exec(endPause)
-	lease, err = claim(t, store)
-	require.NoError(t, err)
-
-	require.NoError(t, lease.Release(t.Context(), time.Now()))
-	empty(pg)
 	_, err = claim(t, store)
-	require.NoError(t, err, "the lost lease has been replaced, so an emptied database is a new one again")
+	require.NoError(t, err)
 }
 
 // pg_restore adds the primary keys only after it has loaded every table, which can take minutes.
