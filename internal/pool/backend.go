@@ -40,7 +40,7 @@ type View struct {
 	// New is set just after a durable backend was first used. It may only have been emptied, and its
 	// holders may not have noticed yet. See [Search.Starters].
 	New bool
-	// Holding is set if this process has a lease from the store, or has just lost one along with the store.
+	// Holding is set if this process has a lease from the store, or has just lost one to a restore.
 	// A store that is missing is then not new. The pool sets it, not the backend.
 	Holding bool
 	// LocalClock is set if Now comes from the caller's own host, and so is no second opinion.

@@ -122,8 +122,8 @@ func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerCloc
 		// has a wrong clock too, and must stop issuing at once. A reservation counts in whatever state
 		// the store is, since a restored snowguid_next() uses its worker before the tables are whole.
 		if whose == theirs && (old.Mark == Forever || v.Ready && v.Unusable == nil) {
-			if !v.Ready {
-				p.lostWithStore.Store(new(time.Now()))
+			if old.Mark == Forever {
+				p.lostToRestore.Store(new(time.Now()))
 			}
 			return lost
 		}

@@ -180,21 +180,24 @@ func TestHolderTakesBackARecordThatWasReleasedBeforeItsClaim(t *testing.T) {
 	}
 }
 
-func TestALostLeaseCountsForAWindowOnlyIfTheStoreWasMissing(t *testing.T) {
-	for _, missing := range []bool{false, true} {
+func TestALeaseLostToAReservationCountsForAWindow(t *testing.T) {
+	for _, c := range []struct{ reserved, missing bool }{{true, true}, {true, false}, {false, false}} {
 		synctest.Test(t, func(t *testing.T) {
 			s := &server{durable: true}
 			p := s.pool(0, 0)
 			l := claim(t, p)
-			s.records[0], s.restarted = Record{Exists: true, Mark: Forever, Floor: Forever}, missing
+			if s.put(t, 0, time.Second, ""); c.reserved {
+				s.records[0] = Record{Exists: true, Mark: Forever, Floor: Forever}
+			}
+			s.restarted = c.missing
 			require.ErrorIs(t, renew(t, l), guid.ErrLeaseLost)
 			s.restarted = false
 			require.NoError(t, l.Release(t.Context(), time.Now()))
 
 			time.Sleep(window - ms)
-			assert.Equal(t, missing, p.holding())
+			assert.Equal(t, c.reserved, p.holding(), c)
 			time.Sleep(ms)
-			assert.False(t, p.holding())
+			assert.False(t, p.holding(), c)
 		})
 	}
 }

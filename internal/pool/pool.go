@@ -42,16 +42,16 @@ type Pool struct {
 	claims, leases chan struct{}
 	abandoned      abandonedClaims
 	held           atomic.Int64              // leases that have not been released
-	lostWithStore  atomic.Pointer[time.Time] // when a lease was last lost while the store was missing, or nil
+	lostToRestore  atomic.Pointer[time.Time] // when a lease was last lost to a reservation, or nil
 }
 
-// holding returns [View.Holding]. A lease that was lost while the store was missing counts for one more
-// window, so that the claim which replaces it does not take the store for a new one.
+// holding returns [View.Holding]. A lease that was lost to a reservation counts for one more window.
+// That happens during a restore, and the claim which replaces it must not take dropped tables for a new store.
 func (p *Pool) holding() bool {
 	if p.held.Load() > 0 { // first, because a lease is lost before it is released
 		return true
 	}
-	lost := p.lostWithStore.Load()
+	lost := p.lostToRestore.Load()
 	return lost != nil && time.Since(*lost) < p.Window
 }
 
