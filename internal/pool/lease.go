@@ -118,16 +118,16 @@ func (l *lease) readAndRenew(ctx context.Context, asked int64, caller callerCloc
 		}
 		old := v.record(worker)
 		whose, floor := l.ownership(&old), old.Floor
-		// This comes before the error, which may be about the clocks. A process restored from a snapshot
-		// has a wrong clock too, and must stop issuing at once. A reservation counts in whatever state
-		// the store is, since a restored snowguid_next() uses its worker before the tables are whole.
-		if whose == theirs && (old.Mark == Forever || v.Ready && v.Unusable == nil) {
-			if old.Mark == Forever {
-				p.lostToRestore.Store(new(time.Now()))
-			}
-			return lost
-		}
 		switch {
+		// A reservation counts in whatever state the store is, since a restored snowguid_next() uses its
+		// worker before the tables are whole.
+		case whose == theirs && old.Mark == Forever:
+			p.lostToRestore.Store(new(time.Now()))
+			err = lost
+		// This comes before the error too, which may be about the clocks. A process restored from a
+		// snapshot has a wrong clock, and must stop issuing at once.
+		case whose == theirs && v.Ready && v.Unusable == nil:
+			err = lost
 		case err != nil:
 		case whose == ours && (l.lasts(caller.now()) || v.Version == l.version):
 		case whose == forgotten && l.lasts(max(v.Now, caller.now())): // by both clocks, since either may be slow

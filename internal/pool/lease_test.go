@@ -182,8 +182,8 @@ func TestHolderTakesBackARecordThatWasReleasedBeforeItsClaim(t *testing.T) {
 
 func TestALeaseLostToAReservationCountsForAWindow(t *testing.T) {
 	for _, c := range []struct{ reserved, missing bool }{{true, true}, {true, false}, {false, false}} {
-		synctest.Test(t, func(t *testing.T) {
-			s := &server{durable: true}
+		bubble(t, func(t *testing.T, s *server) {
+			s.durable = true
 			p := s.pool(0, 0)
 			l := claim(t, p)
 			if s.put(t, 0, time.Second, ""); c.reserved {
